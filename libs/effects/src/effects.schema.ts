@@ -1,0 +1,32 @@
+import type { Schema } from '@app/database';
+import type { MigrationInterface, QueryRunner } from 'typeorm';
+import { Effect } from './effect.js';
+
+class Effects1798848000004 implements MigrationInterface {
+  async up(runner: QueryRunner): Promise<void> {
+    await runner.query(`
+      CREATE TABLE external_effects (
+        id text PRIMARY KEY,
+        operation_id text NOT NULL,
+        request json NOT NULL,
+        status text NOT NULL,
+        goal text NOT NULL DEFAULT 'perform',
+        steered_at timestamptz,
+        generation int NOT NULL DEFAULT 0,
+        authorised_at timestamptz NOT NULL,
+        sealed boolean NOT NULL DEFAULT false,
+        due_at timestamptz DEFAULT now(),
+        version int NOT NULL DEFAULT 0,
+        receipt json,
+        attempts json NOT NULL DEFAULT '[]',
+        traceparent text
+      );
+      CREATE INDEX ON external_effects (due_at) WHERE due_at IS NOT NULL`);
+  }
+
+  async down(runner: QueryRunner): Promise<void> {
+    await runner.query('DROP TABLE external_effects');
+  }
+}
+
+export const effectsSchema: Schema = { entities: [Effect], migrations: [Effects1798848000004] };

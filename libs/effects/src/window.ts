@@ -1,0 +1,72 @@
+import {
+  Checks,
+  ClockSettings,
+  duration,
+  finding,
+  positive,
+  SECOND,
+  settings,
+  type Finding,
+} from '@app/service';
+import { Injectable } from '@nestjs/common';
+import { Provider, type Contract } from './provider.js';
+
+export class EffectSettings extends settings({
+  PROVIDER_TIMEOUT_MS: positive(5 * SECOND),
+  /** Attempts that one replica runs at a time. */
+  PROVIDER_CONCURRENCY: positive(256),
+}) {}
+
+export interface Terms {
+  /** For how long after an operation its key is sure to be remembered when a request lands. */
+  windowMs: number;
+  lookupLagMs: number;
+}
+
+/** Works out, from the provider's live contract, for how long a key may be sent. */
+@Injectable()
+export class KeyWindow {
+  private cached: { until: number; contract: Promise<Contract> } | undefined;
+
+  constructor(
+    private readonly provider: Provider,
+    private readonly config: EffectSettings,
+    private readonly clock: ClockSettings,
+    checks: Checks,
+  ) {
+    checks.pipeline.set('provider', () => this.terms());
+    checks.retention.set('provider', () => this.inspect());
+  }
+
+  async terms(): Promise<Terms> {
+    const { keyRetentionMs, lookupLagMs } = await this.contract();
+    return { windowMs: keyRetentionMs - this.marginMs(lookupLagMs), lookupLagMs };
+  }
+
+  private marginMs(lookupLagMs: number): number {
+    return this.config.PROVIDER_TIMEOUT_MS + lookupLagMs + this.clock.CLOCK_SKEW_MS;
+  }
+
+  private contract(): Promise<Contract> {
+    if (!this.cached || this.cached.until < Date.now()) {
+      const cached = { until: Infinity, contract: this.provider.contract() };
+      const expire = (): number => (cached.until = Date.now() + SECOND);
+      cached.contract.then(expire, expire);
+      this.cached = cached;
+    }
+    return this.cached.contract;
+  }
+
+  private async inspect(): Promise<Finding[]> {
+    const { keyRetentionMs, lookupLagMs } = await this.contract();
+    const margin = this.marginMs(lookupLagMs);
+    return [
+      finding(keyRetentionMs > margin, {
+        name: 'provider keys',
+        expected: `more than the timeout, lookup lag and clock skew together (${duration(margin)})`,
+        actual: duration(keyRetentionMs),
+        remedy: 'Lower PROVIDER_TIMEOUT_MS or CLOCK_SKEW_MS. Until then, all work goes to review',
+      }),
+    ];
+  }
+}

@@ -1,0 +1,152 @@
+import { operationId } from '@app/events';
+import {
+  MAX_PAGE_SIZE,
+  oneOf,
+  pageOf,
+  PageQuery,
+  Problem,
+  Replies,
+  text,
+  uuid,
+  type Page,
+} from '@app/service';
+import { Body, Controller, Get, Param, Post, Query } from '@nestjs/common';
+import { ApiTags } from '@nestjs/swagger';
+import { z } from 'zod';
+import { REASONS, type Reason } from '../core/refusal.js';
+import { Receiver } from '../events/receiver.js';
+import { DeadLetterView, STATUSES, toMessage, toView, type DeadLetter } from './dead-letter.js';
+import { DeadLetters } from './dead-letters.js';
+
+const Filter = z.strictObject({ reason: oneOf(REASONS), operationId }).partial();
+const Listing = PageQuery.extend({ ...Filter.shape, status: oneOf(STATUSES).default('open') });
+const override = text(500).optional().meta({
+  description: 'Why an `expired` operation is known not to have been applied. It is recorded',
+});
+const note = text(500).optional();
+const Redrive = z.strictObject({ override }).default({}).meta({ example: {} });
+const Discard = z
+  .strictObject({ note })
+  .default({})
+  .meta({ example: { note: 'Sent by mistake' } });
+const RedriveAll = Filter.extend({ override }).meta({ example: { reason: 'failed' } });
+const DiscardAll = Filter.extend({ note })
+  .refine((filter) => filter.reason ?? filter.operationId, 'Give a reason or an operationId')
+  .meta({ example: { reason: 'invalid', note: 'Sent by mistake' } });
+const Tally = z.object({ matched: z.int(), resolved: z.int() });
+type Tally = z.output<typeof Tally>;
+
+@ApiTags('ops')
+@Controller('ops/dead-letters')
+export class DeadLettersController {
+  constructor(
+    private readonly letters: DeadLetters,
+    private readonly receiver: Receiver,
+  ) {}
+
+  @Get()
+  @Replies(200, pageOf(DeadLetterView), 'List dead letters')
+  async list(
+    @Query({ schema: Listing }) query: z.output<typeof Listing>,
+  ): Promise<Page<DeadLetterView>> {
+    const { items, nextCursor } = await this.letters.list(query);
+    return { items: items.map(toView), nextCursor };
+  }
+
+  @Get('counts')
+  @Replies(200, z.record(z.enum(REASONS), z.int()), 'Count open dead letters by reason')
+  count(): Promise<Record<Reason, number>> {
+    return this.letters.count();
+  }
+
+  @Get(':id')
+  @Replies(200, DeadLetterView, 'Read a dead letter')
+  async read(@Param('id', { schema: uuid }) id: string): Promise<DeadLetterView> {
+    return toView(await this.find(id));
+  }
+
+  @Post(':id/redrive')
+  @Replies(200, DeadLetterView, 'Pass it through the inbox again. 409 if it is refused again')
+  async redrive(
+    @Param('id', { schema: uuid }) id: string,
+    @Body({ schema: Redrive }) body: z.output<typeof Redrive>,
+  ): Promise<DeadLetterView> {
+    const letter = await this.find(id);
+    if (letter.status === 'open') await this.redriveEach([letter], body.override);
+    const after = await this.read(id);
+    if (after.status === 'redriven') return after;
+    if (after.status === 'discarded') throw new Problem(409, 'It has been discarded');
+    const hint = after.reason === 'expired' ? '. To apply it anyway, give an `override`' : '';
+    throw new Problem(409, `Refused again as ${after.reason}: ${after.error}${hint}`);
+  }
+
+  @Post(':id/discard')
+  @Replies(200, DeadLetterView, 'Close it without applying it')
+  async discard(
+    @Param('id', { schema: uuid }) id: string,
+    @Body({ schema: Discard }) body: z.output<typeof Discard>,
+  ): Promise<DeadLetterView> {
+    await this.letters.close([id], 'discarded', body.note);
+    const after = await this.read(id);
+    if (after.status === 'redriven') throw new Problem(409, 'It has been redriven');
+    return after;
+  }
+
+  @Post('redrive')
+  @Replies(200, Tally, 'Redrive every open dead letter that matches, oldest first')
+  redriveAll(@Body({ schema: RedriveAll }) body: z.output<typeof RedriveAll>): Promise<Tally> {
+    return this.inPages(body, (letters) => this.redriveEach(letters, body.override));
+  }
+
+  @Post('discard')
+  @Replies(200, Tally, 'Discard every open dead letter that matches')
+  discardAll(@Body({ schema: DiscardAll }) body: z.output<typeof DiscardAll>): Promise<Tally> {
+    return this.inPages(body, async (letters) => {
+      await this.letters.close(
+        letters.map(({ id }) => id),
+        'discarded',
+        body.note,
+      );
+      return letters.length;
+    });
+  }
+
+  private async find(id: string): Promise<DeadLetter> {
+    const [letter] = (await this.letters.list({ id, limit: 1 })).items;
+    if (!letter) throw new Problem(404, 'id: No such dead letter');
+    return letter;
+  }
+
+  /** A letter is closed after its work commits. A crash between them leaves a harmless replay. */
+  private async redriveEach(letters: DeadLetter[], why: string | undefined): Promise<number> {
+    const refusals = await Promise.all(
+      letters.map((letter) =>
+        this.receiver.receive(toMessage(letter), why !== undefined && letter.reason === 'expired'),
+      ),
+    );
+    const applied: string[] = [];
+    for (const [index, { id, error }] of letters.entries()) {
+      const refusal = refusals[index];
+      if (!refusal) applied.push(id);
+      else if (refusal.message !== error) await this.letters.refuseAgain(id, refusal);
+    }
+    await this.letters.close(applied, 'redriven', why);
+    return applied.length;
+  }
+
+  private async inPages(
+    filter: z.output<typeof Filter>,
+    resolve: (letters: DeadLetter[]) => Promise<number>,
+  ): Promise<Tally> {
+    const tally = { matched: 0, resolved: 0 };
+    let cursor: string | undefined;
+    do {
+      const query = { ...filter, status: 'open', cursor, limit: MAX_PAGE_SIZE } as const;
+      const { items, nextCursor } = await this.letters.list(query, 'ASC');
+      tally.matched += items.length;
+      tally.resolved += await resolve(items);
+      cursor = nextCursor ?? undefined;
+    } while (cursor);
+    return tally;
+  }
+}

@@ -1,0 +1,3 @@
+export * from './kafka.js';
+export * from './kafka.module.js';
+export * from './transport.js';

@@ -1,0 +1,84 @@
+import { SECOND, settings } from '@app/service';
+import { Injectable, Logger } from '@nestjs/common';
+import {
+  Kafka,
+  logLevel,
+  type Admin,
+  type KafkaConfig,
+  type LogEntry,
+  type SASLOptions,
+} from 'kafkajs';
+import { readFileSync } from 'node:fs';
+import { z } from 'zod';
+import './kafkajs-fixes.js';
+
+export class KafkaSettings extends settings({
+  KAFKA_BROKERS: z
+    .string()
+    .transform((list) => list.split(',').map((broker) => broker.trim()))
+    .pipe(z.array(z.string().regex(/^\S+:\d+$/, 'Expected host:port'))),
+  KAFKA_GROUP_ID: z.string(),
+  KAFKA_TLS: z.stringbool().default(false),
+  /** A PEM file, for a broker whose certificate no public authority signed. It turns TLS on. */
+  KAFKA_CA_FILE: z.string().optional(),
+  KAFKA_SASL_MECHANISM: z
+    .string()
+    .toLowerCase()
+    .pipe(z.enum(['scram-sha-512', 'scram-sha-256', 'plain']))
+    .default('scram-sha-512'),
+  KAFKA_SASL_USERNAME: z.string().optional(),
+  KAFKA_SASL_PASSWORD: z.string().optional(),
+}) {}
+
+/** kafkajs, configured. What it logs as errors is mostly retries: callers report what lasts. */
+export function createKafka(config: KafkaSettings, onLog?: (entry: LogEntry) => void): Kafka {
+  const { KAFKA_SASL_MECHANISM: mechanism, KAFKA_SASL_USERNAME: username, KAFKA_CA_FILE } = config;
+  const sasl = { mechanism, username, password: config.KAFKA_SASL_PASSWORD } as SASLOptions;
+  const options: KafkaConfig = {
+    clientId: config.KAFKA_GROUP_ID,
+    brokers: config.KAFKA_BROKERS,
+    ssl: KAFKA_CA_FILE ? { ca: readFileSync(KAFKA_CA_FILE) } : config.KAFKA_TLS,
+    sasl: username ? sasl : undefined,
+    connectionTimeout: 3 * SECOND,
+    requestTimeout: 10 * SECOND,
+    retry: { retries: 3, initialRetryTime: 100, maxRetryTime: SECOND },
+    logLevel: logLevel.WARN,
+    logCreator: () => (entry) => {
+      Logger.debug(entry.log.message, { cause: entry.log.error as unknown }, 'Kafka');
+      onLog?.(entry);
+    },
+  };
+  return new Kafka(options);
+}
+
+/** One admin connection, made on first use and made anew after a failure. */
+@Injectable()
+export class KafkaAdmin {
+  private readonly kafka: Kafka;
+  private connecting: Promise<Admin> | undefined;
+
+  constructor(readonly config: KafkaSettings) {
+    this.kafka = createKafka(config);
+  }
+
+  async use<Result>(work: (admin: Admin) => Promise<Result>): Promise<Result> {
+    const connecting = (this.connecting ??= this.connect());
+    try {
+      return await work(await connecting);
+    } catch (error) {
+      if (this.connecting === connecting) this.onApplicationShutdown();
+      throw error;
+    }
+  }
+
+  onApplicationShutdown(): void {
+    this.connecting?.then((admin) => admin.disconnect()).catch(() => {});
+    this.connecting = undefined;
+  }
+
+  private async connect(): Promise<Admin> {
+    const admin = this.kafka.admin();
+    await admin.connect();
+    return admin;
+  }
+}

@@ -1,0 +1,4 @@
+export * from './connect.js';
+export * from './outbox.js';
+export * from './outbox.module.js';
+export * from './outbox.schema.js';
