@@ -1,0 +1,124 @@
+import {
+  EffectSettings,
+  Provider,
+  ProviderUnavailable,
+  type Answer,
+  type Call,
+  type Contract,
+  type Receipt,
+} from '@app/effects';
+import { settings, token } from '@app/service';
+import { Injectable } from '@nestjs/common';
+import { EventEmitter } from 'node:events';
+import { Pool } from 'undici';
+import { z } from 'zod';
+import type { Transfer } from '../payments/transfer.js';
+import { classify, Movement, retryAfterMs, toReceipt, type Reply } from './replies.js';
+
+class ProviderSettings extends settings({
+  PROVIDER_URL: z.url({ protocol: /^https?$/ }),
+  PROVIDER_TOKEN: token(),
+}) {}
+
+const ContractBody = z.object({
+  keyRetentionMs: z.number().min(0),
+  lookupLagMs: z.number().min(0),
+});
+const StoredBody = z.object({ status: z.int(), body: z.unknown() });
+const SearchBody = z.object({ items: z.array(Movement) });
+
+/** The adapter for apps/provider. A real provider takes one class like this. */
+@Injectable()
+export class MockProvider extends Provider<Transfer> {
+  private readonly config = new ProviderSettings();
+  private readonly pool = new Pool(new URL(this.config.PROVIDER_URL).origin);
+
+  constructor(private readonly limits: EffectSettings) {
+    super();
+  }
+
+  async contract(): Promise<Contract> {
+    return expect(ContractBody, await this.call('GET', '/v1/contract'));
+  }
+
+  async send(call: Call<Transfer>): Promise<Answer> {
+    const { request } = call;
+    const { amount, currency, paymentMethod, orderId: reference } = request;
+    const body =
+      request.kind === 'charge'
+        ? { amount, currency, paymentMethod, reference }
+        : { chargeId: request.chargeId, reference };
+    return classify(await this.call('POST', `/v1/${request.kind}s`, call, body), request, 'fresh');
+  }
+
+  async lookup(call: Call<Transfer>): Promise<Answer | undefined> {
+    const reply = await this.call('GET', `/v1/operations/${call.key}`, call);
+    return reply.status === 404
+      ? undefined
+      : classify(expect(StoredBody, reply), call.request, 'stored');
+  }
+
+  async close(call: Call<Transfer>): Promise<Answer> {
+    const reply = await this.call('POST', `/v1/operations/${call.key}/close`, call);
+    return reply.status === 409
+      ? { kind: 'running' }
+      : classify(expect(StoredBody, reply), call.request, 'stored');
+  }
+
+  async search(call: Call<Transfer>): Promise<Receipt[]> {
+    const { kind, orderId } = call.request;
+    const reply = await this.call(
+      'GET',
+      `/v1/${kind}s?reference=${encodeURIComponent(orderId)}`,
+      call,
+    );
+    return expect(SearchBody, reply).items.map((movement) => toReceipt(movement, call.request));
+  }
+
+  private async call(
+    method: 'GET' | 'POST',
+    path: string,
+    call?: Call,
+    payload?: object,
+  ): Promise<Reply> {
+    // undici takes an emitter as its signal, which costs far less than an AbortSignal.
+    const signal = Object.assign(new EventEmitter(), { reason: undefined as Error | undefined });
+    const timer = setTimeout(() => {
+      signal.reason = new Error(`No reply within ${this.limits.PROVIDER_TIMEOUT_MS} ms`);
+      signal.emit('abort');
+    }, this.limits.PROVIDER_TIMEOUT_MS);
+    try {
+      const {
+        statusCode: status,
+        headers,
+        body,
+      } = await this.pool.request({
+        method,
+        path,
+        signal,
+        headers: {
+          authorization: `Bearer ${this.config.PROVIDER_TOKEN}`,
+          'content-type': payload && 'application/json',
+          'idempotency-key': payload && call?.key,
+          traceparent: call?.traceparent,
+        },
+        body: payload && JSON.stringify(payload),
+      });
+      const json = await body.json().catch(() => undefined);
+      if (status === 401 || status === 403 || status === 429) {
+        throw new ProviderUnavailable(
+          `The provider answered ${status}`,
+          retryAfterMs(headers['retry-after']),
+        );
+      }
+      return { status, body: json };
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+}
+
+function expect<Body>(schema: z.ZodType<Body>, { status, body }: Reply): Body {
+  if (status !== 200) throw new Error(`The provider answered ${status}`);
+  return schema.parse(body);
+}

@@ -1,0 +1,11 @@
+import { Column, Entity, PrimaryColumn } from 'typeorm';
+
+/** What an operator decided about a payment in review, and why. */
+@Entity('resolutions')
+export class Resolution {
+  @PrimaryColumn('uuid') paymentId!: string;
+  @PrimaryColumn('uuid') operationId!: string;
+  @Column('text') action!: string;
+  @Column('text') reason!: string;
+  @Column('timestamptz') createdAt!: Date;
+}

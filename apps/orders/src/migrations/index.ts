@@ -1,0 +1,1 @@
+export * from './1798848001000-orders.js';

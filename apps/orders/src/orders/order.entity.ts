@@ -1,0 +1,20 @@
+import { ORDER_STATUSES, type OrderStatus } from '@app/contracts';
+import { MONEY } from '@app/database';
+import { Column, Entity, Index, PrimaryColumn } from 'typeorm';
+import type { NewOrder } from './order.schemas.js';
+
+@Entity('orders')
+@Index('orders_by_customer', ['customerId', 'id'])
+@Index('orders_by_status', ['status', 'id'], { where: `status <> 'paid'` })
+export class Order {
+  @PrimaryColumn('uuid') id!: string;
+  /** The operation that charges it. Its time is `createdAt`. */
+  @Column('uuid') operationId!: string;
+  @Column('enum', { enum: ORDER_STATUSES, enumName: 'order_status' }) status!: OrderStatus;
+  @Column(MONEY) total!: number;
+  @Column('text') currency!: string;
+  @Column('text') customerId!: string;
+  @Column('text') paymentMethod!: string;
+  @Column('json') items!: NewOrder['items'];
+  @Column('timestamptz') createdAt!: Date;
+}

@@ -1,0 +1,32 @@
+import { amount, currency, paymentMethod } from '@app/contracts';
+import { text, timestamp, uuid } from '@app/service';
+import { z } from 'zod';
+
+export const key = z.string().regex(/^[!-~]{1,64}$/, 'Must be 1 to 64 printable ASCII characters');
+export const reference = text(128);
+
+export const NewCharge = z.object({ amount, currency, paymentMethod, reference }).meta({
+  example: { amount: 2500, currency: 'EUR', paymentMethod: 'pm_ok', reference: 'order-1' },
+});
+export type NewCharge = z.output<typeof NewCharge>;
+
+export const NewRefund = z.object({ chargeId: uuid, reference });
+export type NewRefund = z.output<typeof NewRefund>;
+
+export const ByReference = z.strictObject({ reference: reference.meta({ example: 'order-1' }) });
+export type ByReference = z.output<typeof ByReference>;
+
+export const MovementView = z.object({
+  id: z.string(),
+  kind: z.enum(['charge', 'refund']),
+  amount: z.int(),
+  currency: z.string(),
+  reference: z.string(),
+  chargeId: z.string().nullable(),
+  createdAt: timestamp,
+});
+
+export const StoredView = z.object({ closed: z.boolean(), status: z.int(), body: z.unknown() });
+export type StoredView = z.output<typeof StoredView>;
+
+export const ContractView = z.object({ keyRetentionMs: z.int(), lookupLagMs: z.int() });

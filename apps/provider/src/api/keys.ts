@@ -1,0 +1,66 @@
+import { Database, type Lane, type Transaction } from '@app/database';
+import { Problem } from '@app/service';
+import { Injectable } from '@nestjs/common';
+import { Control } from '../control/control.js';
+import { StoredKey } from './entities.js';
+
+export type Result = Omit<StoredKey, 'key' | 'createdAt'>;
+type Effect = (tx: Transaction) => Result | Promise<Result>;
+
+export interface Found {
+  result: Result;
+  replayed: boolean;
+}
+
+/** Idempotency keys. A key, its effect and its result commit together. */
+@Injectable()
+export class Keys {
+  /** In memory, since a crash ends the requests too. The mock is therefore one process. */
+  private readonly inFlight = new Set<string>();
+  private readonly lane: Lane<{ key: string; effect?: Effect }, Found | undefined>;
+
+  constructor(database: Database, control: Control) {
+    this.lane = database.lane('requests', async (tx, requests) => {
+      const rows = await tx.query<StoredKey>(
+        `SELECT key, request, status, body, created_at AS "createdAt" FROM idempotency_keys WHERE key = ANY($1)`,
+        [requests.map(({ key }) => key)],
+      );
+      const stored = new Map(rows.map((row) => [row.key, row]));
+      const oldest = Date.now() - control.settings.keyRetentionMs;
+      const found: (Found | undefined)[] = [];
+      for (const { key, effect } of requests) {
+        const earlier = stored.get(key);
+        if (earlier && (earlier.request === null || earlier.createdAt.getTime() > oldest)) {
+          found.push({ result: earlier, replayed: true });
+        } else if (effect) {
+          tx.nextMember();
+          const result = await effect(tx);
+          const row = { key, ...result, createdAt: new Date() };
+          if (earlier) tx.updateLater(StoredKey, row);
+          else tx.insertLater(StoredKey, row);
+          found.push({ result, replayed: false });
+        } else {
+          found.push(undefined);
+        }
+      }
+      return found;
+    });
+  }
+
+  async lookup(key: string): Promise<Result | undefined> {
+    return (await this.lane.add({ key }))?.result;
+  }
+
+  /** Holds the key while `prepare` runs. Then it replays the key's result, or has the effect. */
+  async use(key: string, prepare: () => Effect | Promise<Effect>): Promise<Found> {
+    if (this.inFlight.has(key)) {
+      throw new Problem(409, 'A request under this key is in flight', { retryAfterSeconds: 1 });
+    }
+    this.inFlight.add(key);
+    try {
+      return (await this.lane.add({ key, effect: await prepare() }))!;
+    } finally {
+      this.inFlight.delete(key);
+    }
+  }
+}
