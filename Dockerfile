@@ -1,0 +1,15 @@
+FROM node:24.19.0-bookworm-slim AS build
+WORKDIR /app
+COPY package.json package-lock.json* .npmrc* ./
+RUN npm install --ignore-scripts --no-audit --no-fund
+COPY . .
+RUN npx nest build --all && npm prune --omit=dev --ignore-scripts --no-audit --no-fund
+
+FROM node:24.19.0-bookworm-slim
+WORKDIR /app
+ENV NODE_ENV=production
+COPY --from=build /app/package.json ./
+COPY --from=build /app/node_modules ./node_modules
+COPY --from=build /app/dist ./dist
+USER node
+CMD ["node", "dist/apps/orders/main.js"]

@@ -1,0 +1,193 @@
+# `npm start` reads this file too, and changes only hosts, ports and paths.
+name: charge-once
+
+x-app: &app
+  image: charge-once
+  build: .
+  pull_policy: never
+  init: true
+  restart: unless-stopped
+  stop_grace_period: 30s
+  healthcheck:
+    test:
+      - CMD
+      - node
+      - -e
+      - fetch('http://127.0.0.1:3000/health/ready').then((reply) => process.exit(reply.ok ? 0: 1))
+    interval: 5s
+    timeout: 5s
+    start_period: 60s
+
+x-app-environment: &app-environment
+  HOST: 0.0.0.0
+  PORT: 3000
+  DEMO_MODE: ${DEMO_MODE:-true}
+  LOG_LEVEL: ${LOG_LEVEL:-log}
+  OTEL_EXPORTER_OTLP_ENDPOINT: ${OTEL_EXPORTER_OTLP_ENDPOINT:-}
+
+# A service with an outbox and an inbox. It migrates its database, then creates its topics and
+# registers its connector, trying until Kafka and Connect answer.
+x-event-app: &event-app
+  <<: *app
+  volumes:
+    - ./infra/connect:/etc/connect:ro
+  depends_on:
+    databases: { condition: service_completed_successfully }
+    kafka: { condition: service_healthy }
+
+x-event-environment: &event-environment
+  <<: *app-environment
+  API_TOKEN: ${API_TOKEN:-demo-api-token}
+  OPS_TOKEN: ${OPS_TOKEN:-demo-ops-token}
+  KAFKA_BROKERS: kafka:19092
+  CONNECT_URL: http://connect:8083
+  CONNECTOR_FILE: /etc/connect/outbox-connector.json
+
+services:
+  orders:
+    <<: *event-app
+    command: [node, dist/apps/orders/main.js]
+    ports: ['127.0.0.1:${ORDERS_PORT:-3001}:3000']
+    environment:
+      <<: *event-environment
+      DATABASE_URL: postgres://orders:demo-orders-password@postgres:5432/orders
+      KAFKA_GROUP_ID: orders
+
+  billing:
+    <<: *event-app
+    command: [node, dist/apps/billing/main.js]
+    ports: ['127.0.0.1:${BILLING_PORT:-3002}:3000']
+    environment:
+      <<: *event-environment
+      DATABASE_URL: postgres://billing:demo-billing-password@postgres:5432/billing
+      KAFKA_GROUP_ID: billing
+      PROVIDER_URL: http://provider:3000
+      PROVIDER_TOKEN: ${PROVIDER_TOKEN:-demo-provider-token}
+
+  provider:
+    <<: *app
+    command: [node, dist/apps/provider/main.js]
+    ports: ['127.0.0.1:${PROVIDER_PORT:-3003}:3000']
+    environment:
+      <<: *app-environment
+      DATABASE_URL: postgres://provider:demo-provider-password@postgres:5432/provider
+      PROVIDER_TOKEN: ${PROVIDER_TOKEN:-demo-provider-token}
+    depends_on:
+      databases: { condition: service_completed_successfully }
+
+  postgres:
+    image: &postgres postgres:17.11
+    restart: unless-stopped
+    command:
+      - postgres
+      - --wal_level=logical
+      # Past this, Postgres gives up a stopped connector's slot. A snapshot then fills the gap.
+      - --max_slot_wal_keep_size=4GB
+      - --max_wal_size=4GB
+      - --shared_buffers=512MB
+      - --random_page_cost=1.1
+      - --jit=off
+    shm_size: 256mb
+    ports: ['127.0.0.1:${POSTGRES_PORT:-54320}:5432']
+    environment:
+      POSTGRES_PASSWORD: &postgres-password demo-postgres-password
+    volumes:
+      - postgres:/var/lib/postgresql/data
+    healthcheck:
+      # Over TCP: while the image initialises a volume, it runs a server on the socket alone.
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=postgres]
+      interval: 2s
+      start_period: 60s
+
+  databases:
+    image: *postgres
+    restart: on-failure
+    command: [psql, --quiet, --no-psqlrc, --set=ON_ERROR_STOP=1, --file=/etc/postgres/databases.sql]
+    environment:
+      SERVICES: orders billing provider
+      CDC_PASSWORD: &cdc-password demo-cdc-password
+      PGHOST: postgres
+      PGPORT: 5432
+      PGUSER: postgres
+      PGPASSWORD: *postgres-password
+    volumes:
+      - ./infra/postgres:/etc/postgres:ro
+    depends_on:
+      postgres: { condition: service_healthy }
+
+  kafka:
+    image: apache/kafka:4.3.1
+    restart: unless-stopped
+    ports: ['127.0.0.1:${KAFKA_PORT:-9092}:9092']
+    environment:
+      CLUSTER_ID: Y2hhcmdlLW9uY2UtZGVtbw
+      KAFKA_HEAP_OPTS: -Xms256m -Xmx512m
+      KAFKA_NODE_ID: 1
+      KAFKA_PROCESS_ROLES: broker,controller
+      KAFKA_LISTENERS: CONTROLLER://kafka:29093,INTERNAL://kafka:19092,HOST://kafka:9092
+      KAFKA_ADVERTISED_LISTENERS: INTERNAL://kafka:19092,HOST://127.0.0.1:${KAFKA_PORT:-9092}
+      KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: CONTROLLER:PLAINTEXT,INTERNAL:PLAINTEXT,HOST:PLAINTEXT
+      KAFKA_INTER_BROKER_LISTENER_NAME: INTERNAL
+      KAFKA_CONTROLLER_LISTENER_NAMES: CONTROLLER
+      KAFKA_CONTROLLER_QUORUM_VOTERS: 1@kafka:29093
+      KAFKA_LOG_DIRS: /var/lib/kafka/data
+      KAFKA_AUTO_CREATE_TOPICS_ENABLE: 'false'
+      KAFKA_GROUP_INITIAL_REBALANCE_DELAY_MS: 0
+      # A killed broker's registration must run out before it can start again.
+      KAFKA_BROKER_SESSION_TIMEOUT_MS: 6000
+      KAFKA_OFFSETS_RETENTION_MINUTES: 20160
+      KAFKA_OFFSETS_TOPIC_NUM_PARTITIONS: 3
+      KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: 1
+      KAFKA_TRANSACTION_STATE_LOG_NUM_PARTITIONS: 3
+      KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: 1
+      KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: 1
+    volumes:
+      - kafka:/var/lib/kafka/data
+    healthcheck:
+      # The port opens once the broker can serve. Kafka's own tools would start a JVM each time.
+      test: [CMD, bash, -c, 'exec 3<>/dev/tcp/kafka/19092']
+      interval: 2s
+      start_period: 120s
+
+  connect:
+    image: quay.io/debezium/connect:3.7.1.Final
+    restart: unless-stopped
+    ports: ['127.0.0.1:${CONNECT_PORT:-8083}:8083']
+    environment:
+      KAFKA_HEAP_OPTS: -Xms256m -Xmx768m
+      # The image's script overwrites the CONNECT_ form of these.
+      BOOTSTRAP_SERVERS: kafka:19092
+      GROUP_ID: connect
+      CONFIG_STORAGE_TOPIC: connect.configs
+      OFFSET_STORAGE_TOPIC: connect.offsets
+      STATUS_STORAGE_TOPIC: connect.statuses
+      KEY_CONVERTER: org.apache.kafka.connect.json.JsonConverter
+      VALUE_CONVERTER: org.apache.kafka.connect.json.JsonConverter
+      # Bounds what a crash publishes twice, and how far the slot trails.
+      OFFSET_FLUSH_INTERVAL_MS: 1000
+      CONNECT_CONFIG_STORAGE_REPLICATION_FACTOR: 1
+      CONNECT_OFFSET_STORAGE_REPLICATION_FACTOR: 1
+      CONNECT_STATUS_STORAGE_REPLICATION_FACTOR: 1
+      CONNECT_OFFSET_STORAGE_PARTITIONS: 1
+      CONNECT_STATUS_STORAGE_PARTITIONS: 1
+      # By default, a killed worker's tasks would wait five minutes for it.
+      CONNECT_SCHEDULED_REBALANCE_MAX_DELAY_MS: 0
+      CONNECT_SESSION_TIMEOUT_MS: 6000
+      CONNECT_HEARTBEAT_INTERVAL_MS: 1500
+      CONNECT_PLUGIN_DISCOVERY: service_load
+      # The connectors read these three, so that no password is stored in Kafka.
+      CONNECT_CONFIG_PROVIDERS: env
+      CONNECT_CONFIG_PROVIDERS_ENV_CLASS: org.apache.kafka.common.config.provider.EnvVarConfigProvider
+      OUTBOX_DB_HOST: postgres
+      OUTBOX_DB_PORT: 5432
+      OUTBOX_DB_PASSWORD: *cdc-password
+    depends_on:
+      kafka: { condition: service_healthy }
+    healthcheck:
+      test: [CMD, curl, --fail, --silent, 'http://localhost:8083/connectors']
+      interval: 3s
+      start_period: 180s
+
+volumes:
+  postgres:
+  kafka:

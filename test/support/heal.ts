@@ -1,0 +1,9 @@
+import { afterEach } from 'vitest';
+import { provider, stack } from './system.js';
+
+// So that one failed test does not fail all that follow it.
+afterEach(async ({ task }) => {
+  if (task.result?.state !== 'fail') return;
+  await stack.up();
+  await provider.send('DELETE', '/control');
+});

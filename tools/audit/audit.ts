@@ -1,0 +1,123 @@
+import pLimit from 'p-limit';
+import type { Apis } from './api.js';
+import { reconcile, type Judgement } from './reconcile.js';
+import type { BalanceView, LedgerView, OrderView, PaymentView } from './views.js';
+
+export interface Audit {
+  ok: boolean;
+  orders: number;
+  /** Still on their way, or waiting in review. */
+  pending: number;
+  /** Accepted, and then missing from the order service or never seen by billing. */
+  lost: number;
+  /** Charged or refunded more than once. */
+  duplicated: number;
+  /** Orders whose three ledgers disagree, and customers whose balance is off. */
+  mismatched: number;
+  examples: string[];
+}
+
+export interface AuditOptions {
+  /** The IDs of orders that were answered with 201. */
+  accepted?: Iterable<string>;
+  /** Only these customers' orders are judged. */
+  customers?: (customerId: string) => boolean;
+  /** How long an order may be unknown to billing before it counts as lost. */
+  graceMs?: number;
+}
+
+const isOpen = ({ status }: OrderView): boolean => status === 'pending' || status === 'cancelling';
+
+/** Holds orders, billing and the provider's ledger against each other, over REST, under any load. */
+export async function audit(apis: Apis, options: AuditOptions = {}): Promise<Audit> {
+  const { accepted = [], customers = () => true, graceMs = 60_000 } = options;
+  const result: Audit = {
+    ok: true,
+    orders: 0,
+    pending: 0,
+    lost: 0,
+    duplicated: 0,
+    mismatched: 0,
+    examples: [],
+  };
+  const count = (judgement: Judgement, what: string): void => {
+    if (judgement === 'ok') return;
+    result[judgement]++;
+    if (judgement === 'pending') return;
+    result.ok = false;
+    if (result.examples.length < 10) result.examples.push(`${judgement}: ${what}`);
+  };
+
+  // Upstream first: whatever an order's status implies has then happened downstream.
+  const overdue = Date.now() - graceMs;
+  const orders = (await apis.orders.all<OrderView>('/orders')).filter((order) =>
+    customers(order.customerId),
+  );
+  const payments = new Map(
+    (await apis.billing.all<PaymentView>('/payments')).map((each) => [each.orderId, each]),
+  );
+  const [charges, refunds] = [
+    new Map<string, LedgerView['charges']>(),
+    new Map<string, LedgerView['refunds']>(),
+  ];
+  for await (const page of apis.provider.pages<LedgerView>('/control/ledger')) {
+    for (const charge of page.charges) append(charges, charge.reference, charge);
+    for (const refund of page.refunds) append(refunds, refund.reference, refund);
+  }
+
+  result.orders = orders.length;
+  const known = new Set(orders.map(({ id }) => id));
+  for (const id of accepted) if (!known.has(id)) count('lost', `order ${id}`);
+
+  const byCustomer = new Map<string, OrderView[]>();
+  for (const order of orders) {
+    const { id } = order;
+    append(byCustomer, order.customerId, order);
+    const accounts = {
+      order,
+      payment: payments.get(id),
+      charges: charges.get(id) ?? [],
+      refunds: refunds.get(id) ?? [],
+    };
+    const judgement = reconcile(accounts, Date.parse(order.createdAt) < overdue);
+    // It may have been cancelled since it was read.
+    const moved =
+      judgement === 'mismatched' &&
+      (await apis.orders.get<OrderView>(`/orders/${id}`)).status !== order.status;
+    count(moved ? 'pending' : judgement, `order ${id}`);
+  }
+
+  await pLimit(8).map(byCustomer, async ([customerId, own]) => {
+    if (!(await balanceAgrees(apis, customerId, own)))
+      count('mismatched', `balance of ${customerId}`);
+  });
+  return result;
+}
+
+/** A balance can be judged only while none of the customer's orders is moving. */
+async function balanceAgrees(
+  apis: Apis,
+  customerId: string,
+  orders: OrderView[],
+): Promise<boolean> {
+  if (orders.some(isOpen)) return true;
+  const id = encodeURIComponent(customerId);
+  const { balances } = await apis.billing.get<BalanceView>(`/customers/${id}/balance`);
+  const owed = new Map(balances.map(({ currency }) => [currency, 0]));
+  for (const { status, currency, total } of orders) {
+    owed.set(currency, (owed.get(currency) ?? 0) + (status === 'paid' ? total : 0));
+  }
+  const agrees = [...owed].every(([currency, sum]) => {
+    const { invoiced = 0, paid = 0 } = balances.find((each) => each.currency === currency) ?? {};
+    return invoiced === sum && paid === sum;
+  });
+  if (agrees) return true;
+  const statuses = (some: OrderView[]): string => some.map(({ status }) => status).join();
+  return (
+    statuses(await apis.orders.all<OrderView>(`/orders?customerId=${id}`)) !== statuses(orders)
+  );
+}
+
+function append<Value>(groups: Map<string, Value[]>, key: string, value: Value): void {
+  if (!groups.get(key)?.push(value)) groups.set(key, [value]);
+}

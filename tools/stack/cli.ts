@@ -1,0 +1,90 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { parseArgs } from 'node:util';
+import { userVariables } from './compose.js';
+import { Advice, progress, ROOT } from './paths.js';
+import { Stack } from './stack.js';
+import { welcome } from './welcome.js';
+
+const USAGE = `Usage: npm run stack -- up | down | reset | status
+       npm run stack -- stop | start | kill | pause | resume NAME`;
+const DIRECTORY = join(ROOT, '.stack');
+
+async function running(stack: Stack): Promise<string[]> {
+  const states = await Promise.all(stack.names.map((name) => stack.process(name).state()));
+  return stack.names.filter((_, index) => states[index] !== 'stopped');
+}
+
+function configure(): Promise<Stack> {
+  const variables = userVariables();
+  return Stack.configure(DIRECTORY, { variables, files: variables.COMPOSE_FILE?.split(':') });
+}
+
+/** What runs keeps the settings that it started with. Otherwise they are read anew. */
+async function open(): Promise<Stack> {
+  const existing = existsSync(join(DIRECTORY, 'stack.json')) && new Stack(DIRECTORY);
+  return existing && (await running(existing)).length > 0 ? existing : configure();
+}
+
+async function up(stack: Stack): Promise<void> {
+  const [since, before] = [Date.now(), await running(stack)];
+  progress(`Starting ${stack.names.join(', ')}`);
+  try {
+    await stack.up();
+  } catch (error) {
+    if (before.length === 0) await stack.down();
+    throw error;
+  }
+  console.log(welcome(stack, (Date.now() - since) / 1000));
+}
+
+async function foreground(stack: Stack): Promise<void> {
+  let stopping = false;
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
+    process.on(signal, () => {
+      if (stopping) return; // npm passes Ctrl-C on, so it arrives twice.
+      stopping = true;
+      progress('Stopping. The data is kept');
+      void stack.down().then(() => process.exit(0));
+    });
+  }
+  await up(stack).catch((error: unknown) => {
+    if (!stopping) throw error;
+  });
+  progress('Ctrl-C stops it all.');
+  setInterval(() => {}, 2 ** 30);
+}
+
+async function main([command = '', name]: string[]): Promise<void> {
+  const stack = await open();
+  switch (command) {
+    case 'foreground':
+      return foreground(stack);
+    case 'up':
+      return up(stack);
+    case 'down':
+      return stack.down();
+    case 'reset':
+      return stack.destroy();
+    case 'status':
+      for (const each of stack.names) {
+        const state = await stack.process(each).state();
+        console.log(`${each.padEnd(12)}${state.padEnd(10)}127.0.0.1:${stack.port(each)}`);
+      }
+      return;
+    case 'stop':
+    case 'start':
+    case 'kill':
+    case 'pause':
+    case 'resume':
+      if (name) return stack[command](name);
+  }
+  throw new Advice(USAGE);
+}
+
+try {
+  await main(parseArgs({ allowPositionals: true, strict: false }).positionals);
+} catch (error) {
+  console.error(error instanceof Advice ? error.message : error);
+  process.exit(1);
+}

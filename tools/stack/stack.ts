@@ -1,0 +1,236 @@
+import getPort, { portNumbers } from 'get-port';
+import { randomInt, randomUUID } from 'node:crypto';
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+  chmodSync,
+} from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { build } from './build.js';
+import {
+  portVariables,
+  readCompose,
+  type Service,
+  type Services,
+  type Variables,
+} from './compose.js';
+import { localise, LOOPBACK, mentionedAddresses, publishedPorts, type Ports } from './localise.js';
+import { Advice } from './paths.js';
+import { app } from './programs/app.js';
+import { broker, connect } from './programs/kafka.js';
+import { postgres, psql } from './programs/postgres.js';
+import { answers, isListening, type Context, type Program } from './programs/program.js';
+import { Supervisor } from './supervisor.js';
+
+const START_TIMEOUT_MS = 180_000;
+
+interface State {
+  id: string;
+  services: Services;
+  ports: Ports;
+}
+
+export interface StackOptions {
+  files?: string[];
+  variables?: Variables;
+  /** Changes the services after they are read: to add one, remove one or change a setting. */
+  adjust?: (services: Services) => void;
+}
+
+/** The services of docker-compose.yml as native processes. Its state is all in one folder. */
+export class Stack {
+  private readonly state: State;
+
+  /** Opens a stack that has been configured, by this process or another. */
+  constructor(readonly directory: string) {
+    this.state = JSON.parse(readFileSync(join(directory, 'stack.json'), 'utf8')) as State;
+  }
+
+  static async configure(directory: string, options: StackOptions): Promise<Stack> {
+    const { files = ['docker-compose.yml'], variables = {}, adjust } = options;
+    const services = readCompose(files, variables);
+    adjust?.(services);
+    const earlier = existsSync(join(directory, 'stack.json'))
+      ? new Stack(directory).state
+      : undefined;
+    const ports = { ...earlier?.ports, ...publishedPorts(services) };
+    for (const address of mentionedAddresses(services)) ports[address] ??= await freePort();
+    mkdirSync(directory, { recursive: true });
+    const state: State = { id: earlier?.id ?? randomUUID(), services, ports };
+    writeFileSync(join(directory, 'stack.json'), JSON.stringify(state, null, 2));
+    return new Stack(directory);
+  }
+
+  /** A stack on free ports and temporary data, which can run beside any other. */
+  static async temporary(options: StackOptions = {}): Promise<Stack> {
+    const variables = { ...options.variables };
+    for (const name of portVariables(options.files ?? ['docker-compose.yml'])) {
+      variables[name] ??= String(await freePort());
+    }
+    const directory = mkdtempSync(join(tmpdir(), 'charge-once-'));
+    chmodSync(directory, 0o711);
+    return Stack.configure(directory, { ...options, variables });
+  }
+
+  get names(): string[] {
+    return Object.keys(this.state.services).filter((name) => this.programOf(name) !== psql);
+  }
+
+  /** Adds a second process of a service, on a free port. It runs once it is started. */
+  async addReplica(name: string, replica: string): Promise<void> {
+    const { services, ports } = this.state;
+    if (services[replica]) return;
+    services[replica] = {
+      ...this.definition(name),
+      ports: [`${LOOPBACK}:${await freePort()}:3000`],
+    };
+    Object.assign(ports, publishedPorts(services));
+  }
+
+  port(name: string): number {
+    return Number(this.definition(name).ports[0]?.split(':')[1]);
+  }
+
+  url(name: string): string {
+    return `http://${LOOPBACK}:${this.port(name)}`;
+  }
+
+  environment(name: string): Variables {
+    return this.context(name).service.environment;
+  }
+
+  process(name: string): Supervisor {
+    this.definition(name);
+    return new Supervisor(name, this.directory, this.state.id);
+  }
+
+  /** Starts services, each once those that it depends on are ready. Waits until work can flow. */
+  async up(names = this.names): Promise<void> {
+    for (const name of names) await this.assertPortIsFree(name);
+    if (names.some((name) => this.programOf(name) === app)) await build();
+    const started = new Map<string, Promise<void>>();
+    const start = (name: string): Promise<void> => {
+      const needs = Object.keys(this.definition(name).depends_on);
+      if (!started.has(name))
+        started.set(
+          name,
+          Promise.all(needs.map(start)).then(() => this.start(name)),
+        );
+      return started.get(name)!;
+    };
+    // All must have settled before a failure is reported, or `down` would miss a late starter.
+    await Promise.allSettled(names.map(start));
+    await Promise.all(started.values());
+    for (const name of names.filter((each) => this.programOf(each) === app)) {
+      await this.waitFor(name, () => answers(this.port(name), '/health/pipeline'));
+    }
+  }
+
+  /** Starts or resumes one service, and waits until it is ready. */
+  async start(name: string, environment: Variables = {}): Promise<void> {
+    await this.launch(name, environment);
+    await this.waitFor(name, () => this.programOf(name).isReady(this.context(name)));
+  }
+
+  async launch(name: string, environment: Variables = {}): Promise<void> {
+    const supervisor = this.process(name);
+    if ((await supervisor.state()) !== 'stopped') return supervisor.signal('SIGCONT');
+    await this.assertPortIsFree(name);
+    const context = this.context(name);
+    Object.assign(context.service.environment, environment);
+    const command = await this.programOf(name).prepare(context);
+    if (command) supervisor.start(command);
+  }
+
+  stop(name: string): Promise<void> {
+    return this.process(name).stop(this.programOf(name).stopSignal ?? 'SIGTERM');
+  }
+
+  kill(name: string): Promise<void> {
+    return this.process(name).kill();
+  }
+
+  pause(name: string): Promise<void> {
+    return this.process(name).signal('SIGSTOP');
+  }
+
+  resume(name: string): Promise<void> {
+    return this.process(name).signal('SIGCONT');
+  }
+
+  /** Stops everything, clients before servers, and keeps the data. */
+  async down(): Promise<void> {
+    await Promise.all(this.names.map((name) => this.resume(name)));
+    for (const programs of [
+      [app, connect],
+      [broker, postgres],
+    ]) {
+      const names = this.names.filter((name) => programs.includes(this.programOf(name)));
+      await Promise.all(names.map((name) => this.stop(name)));
+    }
+  }
+
+  /** Kills everything and deletes the data. */
+  async destroy(): Promise<void> {
+    await Promise.all(this.names.map((name) => this.kill(name)));
+    for (const path of [join(this.directory, 'postgres'), this.directory].filter(existsSync)) {
+      rmSync(realpathSync(path), { recursive: true });
+    }
+  }
+
+  private definition(name: string): Service {
+    const service = this.state.services[name];
+    if (!service)
+      throw new Advice(`There is no service "${name}". Choose from: ${this.names.join(' ')}`);
+    return service;
+  }
+
+  private programOf(name: string): Program {
+    const { image, command } = this.definition(name);
+    if (image.startsWith('postgres:')) return command[0] === 'psql' ? psql : postgres;
+    if (image.startsWith('apache/kafka:')) return broker;
+    if (image.includes('debezium/connect:')) return connect;
+    if (command[0] === 'node') return app;
+    throw new Advice(`${name} cannot run without Docker. Give it a profile in the compose file`);
+  }
+
+  private context(name: string): Context {
+    const { services, ports } = this.state;
+    const service = localise(name, services, ports, this.directory);
+    return { name, service, services, port: this.port(name), directory: this.directory };
+  }
+
+  private async assertPortIsFree(name: string): Promise<void> {
+    const port = this.port(name);
+    if (!port || (await this.process(name).state()) !== 'stopped' || !(await isListening(port)))
+      return;
+    const variable = `${name.toUpperCase().replaceAll('-', '_')}_PORT`;
+    throw new Advice(`Port ${port} is taken. Stop what is using it, or set ${variable} in .env`);
+  }
+
+  private async waitFor(name: string, isReady: () => Promise<boolean>): Promise<void> {
+    const supervisor = this.process(name);
+    const exits = (): number => supervisor.output().split('[stack] exited').length;
+    const [deadline, exitsAtFirst] = [Date.now() + START_TIMEOUT_MS, exits()];
+    while (!(await isReady())) {
+      if (Date.now() > deadline || exits() >= exitsAtFirst + 5) {
+        const tail = supervisor.output().trimEnd().split('\n').slice(-6).join('\n');
+        throw new Advice(`${name} did not become ready. The end of ${supervisor.log}:\n${tail}`);
+      }
+      await sleep(250);
+    }
+  }
+}
+
+/** From below the range of outgoing connections, one of which could take a stopped service's port. */
+export function freePort(): Promise<number> {
+  const first = randomInt(20_000, 32_000);
+  return getPort({ host: LOOPBACK, port: portNumbers(first, first + 700) });
+}
