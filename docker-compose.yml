@@ -81,8 +81,6 @@ services:
     command:
       - postgres
       - --wal_level=logical
-      # Past this, Postgres gives up a stopped connector's slot. A snapshot then fills the gap.
-      - --max_slot_wal_keep_size=4GB
       - --max_wal_size=4GB
       - --shared_buffers=512MB
       - --random_page_cost=1.1

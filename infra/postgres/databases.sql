@@ -19,3 +19,8 @@ SELECT format('REVOKE ALL ON DATABASE %I FROM PUBLIC', name),
 FROM services \gexec
 
 REVOKE ALL ON DATABASE postgres, template1 FROM PUBLIC;
+
+-- Past this, Postgres gives up a stopped connector's slot, and a snapshot later fills the gap.
+-- Set here and not on the command line, so that it can be changed without a restart.
+ALTER SYSTEM SET max_slot_wal_keep_size = '4GB';
+DO $$ BEGIN PERFORM pg_reload_conf(); END $$;

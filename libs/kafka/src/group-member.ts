@@ -10,6 +10,24 @@ import type { Position } from './topics.js';
 const SESSION_TIMEOUT_MS = 6 * SECOND;
 const HEARTBEAT_MS = SECOND;
 
+export const CONSUMER_OPTIONS = {
+  readUncommitted: false,
+  allowAutoTopicCreation: false,
+  sessionTimeout: SESSION_TIMEOUT_MS,
+  rebalanceTimeout: 15 * SECOND,
+  heartbeatInterval: HEARTBEAT_MS,
+  maxWaitTimeInMs: SECOND,
+  maxBytesPerPartition: 256 * 1024,
+  // kafkajs restarts after some crashes only. The transport replaces a member after any.
+  retry: { retries: 3, restartOnFailure: () => Promise.resolve(false) },
+};
+
+export const RUN_OPTIONS = {
+  autoCommit: false,
+  eachBatchAutoResolve: false,
+  partitionsConsumedConcurrently: 64, // All of them, so that they share a transaction.
+};
+
 /** One life of a kafkajs consumer. It moves an offset only past work that is durable. */
 export class GroupMember {
   /** Why it has stopped for good, if it has. */
@@ -25,18 +43,7 @@ export class GroupMember {
     groupId: string,
     private readonly deliveries: Deliveries,
   ) {
-    const consumer = (this.consumer = kafka.consumer({
-      groupId,
-      readUncommitted: false,
-      allowAutoTopicCreation: false,
-      sessionTimeout: SESSION_TIMEOUT_MS,
-      rebalanceTimeout: 15 * SECOND,
-      heartbeatInterval: HEARTBEAT_MS,
-      maxWaitTimeInMs: SECOND,
-      maxBytesPerPartition: 256 * 1024,
-      // kafkajs restarts after some crashes only. The transport replaces a member after any.
-      retry: { retries: 3, restartOnFailure: () => Promise.resolve(false) },
-    }));
+    const consumer = (this.consumer = kafka.consumer({ ...CONSUMER_OPTIONS, groupId }));
     const { CRASH, END_BATCH_PROCESS, GROUP_JOIN, HEARTBEAT, REBALANCING } = consumer.events;
     consumer.on(CRASH, ({ payload }) => (this.crash = messageOf(payload.error)));
     consumer.on(HEARTBEAT, () => (this.lastHeartbeat = Date.now()));
@@ -53,9 +60,7 @@ export class GroupMember {
     // A new group, and one whose offsets are gone, starts at the beginning and skips nothing.
     await this.consumer.subscribe({ topics, fromBeginning: true });
     await this.consumer.run({
-      autoCommit: false,
-      eachBatchAutoResolve: false,
-      partitionsConsumedConcurrently: 64, // All of them, so that they share a transaction.
+      ...RUN_OPTIONS,
       eachBatch: (payload) => this.handle(payload),
     });
   }
