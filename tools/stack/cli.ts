@@ -21,9 +21,10 @@ function configure(): Promise<Stack> {
 }
 
 /** What runs keeps the settings that it started with. Otherwise they are read anew. */
-async function open(): Promise<Stack> {
+async function open(command: string): Promise<Stack> {
   const existing = existsSync(join(DIRECTORY, 'stack.json')) && new Stack(DIRECTORY);
-  return existing && (await running(existing)).length > 0 ? existing : configure();
+  const keep = existing && (command === 'reset' || (await running(existing)).length > 0);
+  return keep ? existing : configure();
 }
 
 async function up(stack: Stack): Promise<void> {
@@ -56,7 +57,7 @@ async function foreground(stack: Stack): Promise<void> {
 }
 
 async function main([command = '', name]: string[]): Promise<void> {
-  const stack = await open();
+  const stack = await open(command);
   switch (command) {
     case 'foreground':
       return foreground(stack);

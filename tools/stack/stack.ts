@@ -60,6 +60,8 @@ export class Stack {
     const earlier = existsSync(join(directory, 'stack.json'))
       ? new Stack(directory).state
       : undefined;
+    if (earlier && votersOf(earlier.services) !== votersOf(services))
+      throw new Advice('The data belongs to another set of brokers. Run: npm run stack -- reset');
     const ports = { ...earlier?.ports, ...publishedPorts(services) };
     for (const address of mentionedAddresses(services)) ports[address] ??= await freePort();
     mkdirSync(directory, { recursive: true });
@@ -227,6 +229,10 @@ export class Stack {
       await sleep(250);
     }
   }
+}
+
+function votersOf({ kafka }: Services): string | undefined {
+  return kafka?.environment.KAFKA_CONTROLLER_QUORUM_VOTERS;
 }
 
 /** From below the range of outgoing connections, one of which could take a stopped service's port. */
