@@ -82,29 +82,33 @@ async function findOrInstall(name: string, wanted: Prerequisite): Promise<string
     });
     if (Number(wanted.version.exec(String(stdout))?.[1]) >= wanted.minimum) return folder;
   }
+  if (await installFromConda(name, wanted.title, wanted.conda)) return join(prefix, 'bin');
+  const remedy =
+    process.platform === 'darwin'
+      ? `brew install ${wanted.brew}`
+      : `sudo apt-get install ${wanted.apt}`;
+  throw new Advice(`${wanted.title} is missing. Run: ${remedy}`);
+}
+
+/** Installs packages under `.cache/NAME`. Returns false if no conda is at hand. */
+export async function installFromConda(
+  name: string,
+  title: string,
+  packages: string[],
+): Promise<boolean> {
   const conda = ['micromamba', 'mamba', 'conda'].find((each) =>
     which.sync(each, { nothrow: true }),
   );
-  if (!conda) {
-    const remedy =
-      process.platform === 'darwin'
-        ? `brew install ${wanted.brew}`
-        : `sudo apt-get install ${wanted.apt}`;
-    throw new Advice(`${wanted.title} is missing. Run: ${remedy}`);
-  }
-  progress(`Installing ${wanted.title} into .cache`);
-  await execa(conda, [
-    'create',
-    '-y',
-    '-q',
-    '-p',
-    prefix,
-    '--override-channels',
-    '-c',
-    'conda-forge',
-    ...wanted.conda,
-  ]);
-  return join(prefix, 'bin');
+  if (!conda) return false;
+  progress(`Installing ${title} into .cache`);
+  const options = ['-y', '-q', '--override-channels', '--channel=conda-forge'];
+  const { failed, all } = await execa(
+    conda,
+    ['create', ...options, '-p', join(CACHE, name), ...packages],
+    { all: true, reject: false },
+  );
+  if (failed) throw new Advice(`${conda} could not install ${title}.\n${all}`);
+  return true;
 }
 
 function pathWith(...folders: string[]): { PATH: string } {

@@ -1,0 +1,59 @@
+import { execa } from 'execa';
+import assert from 'node:assert/strict';
+import { existsSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import which from 'which';
+import { readCompose } from '../tools/stack/compose.js';
+import { ROOT } from '../tools/stack/paths.js';
+import { installFromConda } from '../tools/stack/prerequisites.js';
+
+interface Resolved {
+  image?: string;
+  build?: object;
+  environment?: object;
+  depends_on?: object;
+  ports?: { host_ip: string; published: string; target: number }[];
+}
+
+async function program(name: string): Promise<string> {
+  const local = join(ROOT, '.cache', name, 'bin', name);
+  const found = existsSync(local) ? local : await which(name, { nothrow: true });
+  if (!found && !(await installFromConda(name, name, [name])))
+    throw new Error(`${name} is missing. Install it, or micromamba`);
+  return found ?? local;
+}
+
+/** Compose accepts the files, and reads from them what the native runner reads. */
+async function check(files: string[]): Promise<void> {
+  const options = ['--env-file=/dev/null', ...files.map((file) => `--file=${file}`)];
+  const { stdout } = await execa(compose, [...options, 'config', '--format=json'], {
+    env: { PATH: process.env.PATH },
+    extendEnv: false,
+  });
+  const { services } = JSON.parse(stdout) as { services: Record<string, Resolved> };
+  const native = readCompose(files, {});
+  assert.deepEqual(Object.keys(native).toSorted(), Object.keys(services).toSorted());
+  for (const [name, { image, build, ports = [], ...rest }] of Object.entries(services)) {
+    const { environment, depends_on } = native[name]!;
+    assert.deepEqual(environment, rest.environment ?? {});
+    assert.deepEqual(
+      Object.keys(depends_on).toSorted(),
+      Object.keys(rest.depends_on ?? {}).toSorted(),
+    );
+    assert.deepEqual(
+      native[name]!.ports,
+      ports.map((port) => `${port.host_ip}:${port.published}:${port.target}`),
+    );
+    assert(!(build && image), `${name} names the image that it builds. Parallel builds collide`);
+  }
+  console.log(`${files.join(' + ')}: ${Object.keys(services).join(' ')}`);
+}
+
+const compose = await program('docker-compose');
+await check(['docker-compose.yml']);
+for (const file of readdirSync('.').filter((name) => /^docker-compose\..+\.yml$/.test(name)))
+  await check(['docker-compose.yml', file]);
+
+const workflows = readdirSync('.github/workflows').map((name) => `.github/workflows/${name}`);
+await execa(await program('actionlint'), workflows, { stdio: 'inherit' });
+console.log(`${workflows.join(', ')}: no findings`);
