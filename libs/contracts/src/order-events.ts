@@ -1,5 +1,4 @@
 import { defineEvent, operationId } from '@app/events';
-import { instant } from '@app/service';
 import { z } from 'zod';
 import { amount, currency, customerId, orderId, paymentMethod } from './fields.js';
 
@@ -18,7 +17,10 @@ export const OrderCancelled = defineEvent({
   aggregate: 'orders',
   key: (event) => event.orderId,
   schema: charge
-    .extend({ chargeOperationId: operationId, chargeOperationTime: instant })
+    .extend({
+      chargeOperationId: operationId,
+      chargeOperationTime: z.iso.datetime({ offset: true }),
+    })
     .describe(
       'An order is not to be charged, or to be refunded. It repeats the charge, which may not have arrived',
     ),

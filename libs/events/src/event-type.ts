@@ -6,7 +6,8 @@ export interface EventType<Payload = unknown> {
   readonly type: string;
   /** Such as `parcels`, whose events go to the topic `parcels.events`. */
   readonly aggregate: string;
-  readonly schema: z.ZodType<Payload>;
+  /** It checks both what is written and what is read, so it turns nothing into another type. */
+  readonly schema: z.ZodType<Payload, Payload>;
   /** Events with one key keep their order. */
   key(payload: Payload): string;
 }

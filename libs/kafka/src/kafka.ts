@@ -54,7 +54,7 @@ export function createKafka(config: KafkaSettings, onLog?: (entry: LogEntry) => 
 /** One admin connection, made on first use and made anew after a failure. */
 @Injectable()
 export class KafkaAdmin {
-  private readonly kafka: Kafka;
+  protected readonly kafka: Kafka;
   private connecting: Promise<Admin> | undefined;
 
   constructor(readonly config: KafkaSettings) {

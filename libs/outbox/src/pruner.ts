@@ -10,7 +10,14 @@ import {
   type Finding,
 } from '@app/service';
 import { Injectable } from '@nestjs/common';
+import { Counter } from 'prom-client';
 import { Slot, type SlotState } from './slot.js';
+
+const looks = new Counter({
+  name: 'outbox_prune_checks_total',
+  help: 'Looks at the slot, by whether it allowed pruning',
+  labelNames: ['allowed'],
+});
 
 /**
  * Whether Kafka has every row that had committed at an earlier look. The stream must be the same:
@@ -33,14 +40,16 @@ export class OutboxPruner {
     chores: Chores,
     checks: Checks,
   ) {
-    chores.every(5 * SECOND, 'prune the outbox', () => this.prune());
+    chores.every(3 * SECOND, 'prune the outbox', () => this.prune());
     checks.retention.set('outbox', () => this.inspect());
   }
 
   private async prune(): Promise<void> {
     const [then, now] = [this.checkpoint, await this.slot.read()];
     if (!then || !now || now.streamer !== then.streamer) this.checkpoint = now;
-    if (!then || !now || !hasPublished(then, now)) return;
+    const allowed = then && now && hasPublished(then, now);
+    looks.inc({ allowed: String(Boolean(allowed)) });
+    if (!allowed) return;
     this.checkpoint = now;
     await prune(
       this.database,

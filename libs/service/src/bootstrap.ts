@@ -1,11 +1,11 @@
-import { Logger, StandardSchemaValidationPipe, type Type } from '@nestjs/common';
+import { Logger, type Type } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import type { CustomTransportStrategy } from '@nestjs/microservices';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
 import type { FastifyInstance } from 'fastify';
 import { collectDefaultMetrics } from 'prom-client';
 import { serveApiDocs } from './http/api-docs.js';
-import { Problem } from './http/problem.js';
+import { SchemaPipe } from './http/schema-pipe.js';
 import { createServer, problemFilter, traceRequests } from './http/server.js';
 import { requireTokens, type Tokens } from './http/tokens.js';
 import { JsonLogger } from './logger.js';
@@ -59,9 +59,7 @@ async function start({
     { logger: new JsonLogger(LOG_LEVEL), bodyParser: false, abortOnError: false },
   );
   app.useGlobalFilters(problemFilter);
-  app.useGlobalPipes(
-    new StandardSchemaValidationPipe({ exceptionFactory: (issues) => Problem.invalid(issues) }),
-  );
+  app.useGlobalPipes(new SchemaPipe());
   serveApiDocs(app, name, tokens);
   if (transport)
     app.connectMicroservice({ strategy: app.get(transport) }, { inheritAppConfig: true });

@@ -1,4 +1,5 @@
 import { ConsoleLogger, LOG_LEVELS, type LogLevel } from '@nestjs/common';
+import { BadConfiguration } from './settings.js';
 
 /** Nest lists every module and route as it starts, which buries what the service has to say. */
 const START_UP_CHATTER = new Set([
@@ -27,6 +28,7 @@ export class JsonLogger extends ConsoleLogger {
     ...[message, options]: Parameters<ConsoleLogger['printAsJson']>
   ): void {
     if (options.logLevel === 'log' && START_UP_CHATTER.has(options.context)) return;
+    if (options.error instanceof BadConfiguration) return; // `bootstrap` says it in one line.
     if (!this.lines) setImmediate(() => this.flush());
     this.lines += `${this.stringifyJsonLogObject(this.getJsonLogObject(message, options))}\n`;
     if (options.logLevel !== 'log') this.flush();

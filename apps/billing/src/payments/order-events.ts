@@ -59,7 +59,8 @@ export class OrderEvents {
    * Applying it now, in the transaction that aborts it, makes its arrival a replay.
    */
   private async chargeFirst(event: OrderCancelled, tx: Transaction): Promise<void> {
-    const { chargeOperationId: id, chargeOperationTime: time, ...placed } = event;
+    const { chargeOperationId: id, chargeOperationTime, ...placed } = event;
+    const time = new Date(chargeOperationTime);
     const { kind } = await this.inbox.applyIn(tx, {
       scope: CHARGE,
       operationId: id,

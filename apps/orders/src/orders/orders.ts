@@ -50,7 +50,7 @@ export class Orders {
       payload: {
         ...chargeFor(order),
         chargeOperationId: order.operationId,
-        chargeOperationTime: order.createdAt,
+        chargeOperationTime: order.createdAt.toISOString(),
       },
     });
     tx.afterCommit(() => this.logger.log('Cancelling', { operationId: operation.id, orderId: id }));

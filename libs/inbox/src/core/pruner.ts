@@ -21,7 +21,7 @@ export class InboxPruner {
   ) {
     const broken = compareRetention(retention).find(({ status }) => status === 'fail');
     if (broken) throw new BadConfiguration(`${broken.remedy}: expected ${broken.expected}`);
-    chores.every(10 * SECOND, 'prune the inbox', () => this.prune());
+    chores.every(5 * SECOND, 'prune the inbox', () => this.prune());
     checks.retention.set('inbox', () => this.inspect());
   }
 

@@ -117,5 +117,7 @@ function toRefusal(error: unknown): Refusal {
   // Another operation has made the row that this one would make.
   const cause = postgresError(error);
   if (cause?.code === '23505') return new Refusal('conflict', `${cause.message}. ${cause.detail}`);
+  // A value that its column cannot hold.
+  if (cause?.code?.startsWith('22')) return new Refusal('invalid', cause.message);
   return new Refusal('failed', messageOf(error));
 }
