@@ -2,9 +2,8 @@
 name: charge-once
 
 x-app: &app
-  image: charge-once
   build: .
-  pull_policy: never
+  pull_policy: build
   init: true
   restart: unless-stopped
   stop_grace_period: 30s
@@ -13,7 +12,7 @@ x-app: &app
       - CMD
       - node
       - -e
-      - fetch('http://127.0.0.1:3000/health/ready').then((reply) => process.exit(reply.ok ? 0: 1))
+      - "fetch('http://127.0.0.1:3000/health/ready').then((reply) => process.exit(reply.ok ? 0 : 1))"
     interval: 5s
     timeout: 5s
     start_period: 60s
