@@ -74,6 +74,28 @@ services:
     depends_on:
       databases: { condition: service_completed_successfully }
 
+  # strip:start
+  demo:
+    <<: *app
+    command: [node, dist/apps/demo/main.js]
+    ports: ['127.0.0.1:${DEMO_PORT:-3000}:3000']
+    environment:
+      <<: *app-environment
+      DATABASE_URL: postgres://demo:demo-demo-password@postgres:5432/demo
+      KAFKA_BROKERS: kafka:19092
+      KAFKA_GROUP_ID: demo
+      CONNECT_URL: http://connect:8083
+      ORDERS_URL: http://orders:3000
+      BILLING_URL: http://billing:3000
+      PROVIDER_URL: http://provider:3000
+      API_TOKEN: ${API_TOKEN:-demo-api-token}
+      OPS_TOKEN: ${OPS_TOKEN:-demo-ops-token}
+      PROVIDER_TOKEN: ${PROVIDER_TOKEN:-demo-provider-token}
+      DEMO_HOSTS: ${DEMO_HOSTS:-}
+    depends_on:
+      databases: { condition: service_completed_successfully }
+  # strip:end
+
   postgres:
     image: &postgres postgres:17.11
     restart: unless-stopped
@@ -101,7 +123,7 @@ services:
     restart: on-failure
     command: [psql, --quiet, --no-psqlrc, --set=ON_ERROR_STOP=1, --file=/etc/postgres/databases.sql]
     environment:
-      SERVICES: orders billing provider
+      SERVICES: orders billing provider demo
       CDC_PASSWORD: &cdc-password demo-cdc-password
       PGHOST: postgres
       PGPORT: 5432
@@ -138,6 +160,8 @@ services:
       KAFKA_TRANSACTION_STATE_LOG_NUM_PARTITIONS: 3
       KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: 1
       KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: 1
+      # By default, a transaction that has timed out holds up its readers for up to 10 s more.
+      KAFKA_TRANSACTION_ABORT_TIMED_OUT_TRANSACTION_CLEANUP_INTERVAL_MS: 1000
     volumes:
       - kafka:/var/lib/kafka/data
     healthcheck:
@@ -184,6 +208,23 @@ services:
       test: [CMD, curl, --fail, --silent, 'http://localhost:8083/connectors']
       interval: 3s
       start_period: 180s
+
+  # OTEL_EXPORTER_OTLP_ENDPOINT=http://jaeger:4318 docker compose --profile observability up
+  jaeger:
+    image: jaegertracing/jaeger:2.19.0
+    profiles: [observability]
+    restart: unless-stopped
+    ports: ['127.0.0.1:${JAEGER_PORT:-16686}:16686']
+    environment:
+      JAEGER_LISTEN_HOST: 0.0.0.0
+
+  prometheus:
+    image: prom/prometheus:v3.5.0
+    profiles: [observability]
+    restart: unless-stopped
+    ports: ['127.0.0.1:${PROMETHEUS_PORT:-9090}:9090']
+    volumes:
+      - ./infra/prometheus:/etc/prometheus:ro
 
 volumes:
   postgres:

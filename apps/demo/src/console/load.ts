@@ -1,0 +1,101 @@
+import type { OrderView } from '@app/audit';
+import { MINUTE, Problem, SECOND } from '@app/service';
+import { Injectable } from '@nestjs/common';
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { z } from 'zod';
+import { System, twoBooks } from '../system/system.js';
+import { until } from '../system/until.js';
+
+export const Plan = z
+  .strictObject({
+    perSecond: z.int().min(1).max(50).default(20),
+    seconds: z.int().min(1).max(120).default(60),
+  })
+  .prefault({});
+export type Plan = z.output<typeof Plan>;
+
+export const LoadState = z.object({
+  running: z.boolean(),
+  customerId: z.string(),
+  startedAt: z.number(),
+  seconds: z.int(),
+  samples: z.array(z.object({ at: z.number(), placed: z.int(), paid: z.int(), waiting: z.int() })),
+});
+export type LoadState = z.output<typeof LoadState>;
+
+/** For how long after the load its last orders are watched. */
+const AFTERMATH_MS = 2 * MINUTE;
+
+/** A bounded stream of orders from one well-behaved client, and a count of them each second. */
+@Injectable()
+export class Load {
+  state: LoadState = { running: false, customerId: '', startedAt: 0, seconds: 0, samples: [] };
+  /** The orders that were answered with 201, which the audit must find again. */
+  accepted: string[] = [];
+
+  constructor(private readonly system: System) {}
+
+  start({ perSecond, seconds }: Plan): void {
+    if (this.state.running) throw new Problem(409, 'A load is running. Stop it first');
+    const customerId = `load_${randomUUID().slice(-8)}`;
+    this.state = { running: true, customerId, startedAt: Date.now(), seconds, samples: [] };
+    this.accepted = [];
+    void this.watch(this.state, this.place(this.state, perSecond));
+  }
+
+  stop(): void {
+    this.state.running = false;
+  }
+
+  onModuleDestroy(): void {
+    this.stop();
+  }
+
+  private async place(state: LoadState, perSecond: number): Promise<void> {
+    const { accepted } = this;
+    const requests: Promise<unknown>[] = [];
+    while (state.running && requests.length < perSecond * state.seconds) {
+      // Whatever goes wrong, it asks again under the same key.
+      const [body, key] = [twoBooks(state.customerId), randomUUID()];
+      const answered = until('orders', () =>
+        this.system.orders.post<OrderView>('/orders', body, key),
+      );
+      requests.push(
+        answered.then(
+          ({ id }) => accepted.push(id),
+          () => {},
+        ),
+      );
+      await sleep(
+        Math.max(0, state.startedAt + (requests.length * SECOND) / perSecond - Date.now()),
+      );
+    }
+    state.running = false;
+    await Promise.all(requests);
+  }
+
+  private async watch(state: LoadState, placing: Promise<void>): Promise<void> {
+    let allPlaced = false;
+    void placing.then(() => (allPlaced = true));
+    const deadline = state.startedAt + state.seconds * SECOND + AFTERMATH_MS;
+    while (this.state === state && Date.now() < deadline) {
+      const isLast = allPlaced;
+      const orders = await this.system.orders
+        .all<OrderView>(`/orders?customerId=${state.customerId}`)
+        .catch(() => undefined);
+      if (orders) {
+        const count = (wanted: string): number =>
+          orders.filter(({ status }) => status === wanted).length;
+        state.samples.push({
+          at: Date.now(),
+          placed: orders.length,
+          paid: count('paid'),
+          waiting: count('pending'),
+        });
+        if (isLast && count('pending') === 0) return;
+      }
+      await sleep(SECOND);
+    }
+  }
+}

@@ -1,0 +1,44 @@
+import { naiveCheckThenInsert, naiveEventIdInbox } from './naive/inboxes.js';
+import { naiveExpiredKey, naiveRetry } from './naive/keys.js';
+import { naiveDualWrite, naivePollingRelay } from './naive/publishers.js';
+import { hangingTransaction, naiveKafkaTransaction } from './naive/transactions.js';
+import { cancelAndRefund, clientRetry, happyPath, keyReused } from './protected/clients.js';
+import { fingerprintConflict, lateRedrive, poisonRecord } from './protected/dead-letters.js';
+import {
+  duplicatePublication,
+  replayTopic,
+  twoEventsOneOperation,
+} from './protected/duplicates.js';
+import {
+  connectorPaused,
+  crashAfterCharge,
+  crashBeforeOffsetCommit,
+  replyLost,
+} from './protected/outages.js';
+import type { About, Scenario } from './scenario.js';
+
+export type Entry = Scenario & About;
+
+/** In the order of the tour: what the pair withstands, and the wrong code that does not. */
+const TOUR: [protectedOne: Scenario | undefined, naiveOne?: Scenario][] = [
+  [happyPath],
+  [clientRetry, naiveCheckThenInsert],
+  [keyReused],
+  [connectorPaused, naiveDualWrite],
+  [duplicatePublication, naivePollingRelay],
+  [twoEventsOneOperation, naiveEventIdInbox],
+  [fingerprintConflict],
+  [poisonRecord],
+  [crashBeforeOffsetCommit],
+  [replayTopic],
+  [replyLost, naiveRetry],
+  [crashAfterCharge, naiveKafkaTransaction],
+  [lateRedrive, naiveExpiredKey],
+  [cancelAndRefund],
+  [undefined, hangingTransaction],
+];
+
+export const CATALOGUE: Entry[] = TOUR.flatMap(([safe, naive]): Entry[] => [
+  ...(naive ? [{ ...naive, kind: 'naive' as const, twin: safe?.name }] : []),
+  ...(safe ? [{ ...safe, kind: 'protected' as const, twin: naive?.name }] : []),
+]);
