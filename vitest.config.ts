@@ -1,6 +1,6 @@
 import { defineConfig } from 'vitest/config';
 
-// Three kinds of test, by what they need. They run one after another, on data of their own.
+// Four kinds of test, by what they need. They run one after another, on data of their own.
 export default defineConfig({
   resolve: { tsconfigPaths: true },
   test: {
@@ -20,7 +20,7 @@ export default defineConfig({
         extends: true,
         test: {
           name: 'postgres',
-          include: ['{apps,libs}/**/*.postgres.test.ts'],
+          include: ['{apps,libs,tools}/**/*.postgres.test.ts'],
           globalSetup: 'test/support/start-postgres.ts',
           testTimeout: 60_000,
           hookTimeout: 60_000,
@@ -31,12 +31,21 @@ export default defineConfig({
         test: {
           name: 'stack',
           include: ['test/**/*.test.ts', '{apps,examples}/**/*.stack.test.ts'],
-          exclude: ['**/node_modules/**'],
+          exclude: ['test/deployment.test.ts', '**/node_modules/**'],
           globalSetup: 'test/support/start-stack.ts',
           setupFiles: 'test/support/heal.ts',
           isolate: false,
           testTimeout: 180_000,
           hookTimeout: 180_000,
+        },
+      },
+      {
+        extends: true,
+        test: {
+          name: 'deployment',
+          include: ['test/deployment.test.ts'],
+          testTimeout: 180_000,
+          hookTimeout: 300_000,
         },
       },
     ],
