@@ -2,8 +2,9 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { userVariables } from './compose.js';
-import { Advice, progress, ROOT } from './paths.js';
+import { Advice, exitOnFailure, progress, ROOT } from './paths.js';
 import { Stack } from './stack.js';
+import { watch } from './watch.js';
 import { welcome } from './welcome.js';
 
 const USAGE = `Usage: npm run stack -- up | down | reset | status
@@ -39,20 +40,22 @@ async function up(stack: Stack): Promise<void> {
   console.log(welcome(stack, (Date.now() - since) / 1000));
 }
 
-async function foreground(stack: Stack): Promise<void> {
-  let stopping = false;
+async function foreground(stack: Stack, whenUp?: typeof watch): Promise<void> {
+  const stopping = new AbortController();
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
     process.on(signal, () => {
-      if (stopping) return; // npm passes Ctrl-C on, so it arrives twice.
-      stopping = true;
+      if (stopping.signal.aborted) return; // npm passes Ctrl-C on, so it arrives twice.
+      stopping.abort();
       progress('Stopping. The data is kept');
       void stack.down().then(() => process.exit(0));
     });
   }
   await up(stack).catch((error: unknown) => {
-    if (!stopping) throw error;
+    if (!stopping.signal.aborted) throw error;
   });
+  if (stopping.signal.aborted) return;
   progress('Ctrl-C stops it all.');
+  whenUp?.(stack, stopping.signal);
   setInterval(() => {}, 2 ** 30);
 }
 
@@ -61,6 +64,8 @@ async function main([command = '', name]: string[]): Promise<void> {
   switch (command) {
     case 'foreground':
       return foreground(stack);
+    case 'dev':
+      return foreground(stack, watch);
     case 'up':
       return up(stack);
     case 'down':
@@ -83,9 +88,4 @@ async function main([command = '', name]: string[]): Promise<void> {
   throw new Advice(USAGE);
 }
 
-try {
-  await main(parseArgs({ allowPositionals: true, strict: false }).positionals);
-} catch (error) {
-  console.error(error instanceof Advice ? error.message : error);
-  process.exit(1);
-}
+await exitOnFailure(() => main(parseArgs({ allowPositionals: true, strict: false }).positionals));

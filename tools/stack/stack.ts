@@ -85,6 +85,16 @@ export class Stack {
     return Object.keys(this.state.services).filter((name) => this.programOf(name) !== psql);
   }
 
+  /** The services that are built from this repository. */
+  get apps(): string[] {
+    return this.names.filter((name) => this.programOf(name) === app);
+  }
+
+  /** The bundle that an app runs. */
+  script(name: string): string {
+    return this.definition(name).command.at(-1)!;
+  }
+
   /** Adds a second process of a service, on a free port. It runs once it is started. */
   async addReplica(name: string, replica: string): Promise<void> {
     const { services, ports } = this.state;

@@ -1,13 +1,12 @@
 import type { Stack } from './stack.js';
 
 export function welcome(stack: Stack, seconds: number): string {
-  const apps = stack.names.filter((name) => stack.environment(name).PORT);
   const token =
     stack.environment('orders').API_TOKEN === 'demo-api-token' ? 'demo-api-token' : '$API_TOKEN';
   return `
 Ready in ${seconds.toFixed(0)} s. Logs are in .stack/*.log.
 
-${apps.map((name) => `  ${name.padEnd(12)}${stack.url(name)}${name === 'demo' ? '' : '/docs'}`).join('\n')}
+${stack.apps.map((name) => `  ${name.padEnd(12)}${stack.url(name)}${name === 'demo' ? '' : '/docs'}`).join('\n')}
 
 Place an order:
 

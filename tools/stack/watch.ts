@@ -1,0 +1,37 @@
+import { execa } from 'execa';
+import { hash } from 'node:crypto';
+import { readFileSync, watchFile } from 'node:fs';
+import { join } from 'node:path';
+import { ROOT, progress } from './paths.js';
+import type { Stack } from './stack.js';
+
+/**
+ * Keeps the bundles up to date, restarts each service whose bundle has changed, and shows the logs.
+ * A change to a library thus restarts the services that use it, and a change to a test none.
+ */
+export function watch(stack: Stack, signal: AbortSignal): void {
+  const options = { cwd: ROOT, preferLocal: true, cancelSignal: signal, reject: false };
+  const logs = stack.apps.map((name) => stack.process(name).log);
+  void execa('tail', ['-n0', '-F', ...logs], { ...options, stdout: 'inherit' });
+  void execa('nest', ['build', '--all', '--watch', '--silent'], {
+    ...options,
+    stdio: ['ignore', 'inherit', 'inherit'],
+  });
+
+  for (const name of stack.apps) {
+    const bundle = join(ROOT, stack.script(name));
+    const contents = (): string => hash('sha256', readFileSync(bundle));
+    let [running, restarting] = [contents(), Promise.resolve()];
+    const restart = async (): Promise<void> => {
+      const built = contents();
+      if (built === running) return;
+      running = built;
+      progress(`Restarting ${name}`);
+      await stack.stop(name);
+      if (!signal.aborted) await stack.launch(name);
+    };
+    watchFile(bundle, { interval: 200 }, () => {
+      restarting = restarting.then(restart).catch((error: Error) => progress(error.message));
+    });
+  }
+}
