@@ -1,0 +1,120 @@
+import { execa } from 'execa';
+import { existsSync, readdirSync, rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { read, writeAll } from './files.js';
+import { Advice, exitOnFailure, progress, ROOT } from './stack/paths.js';
+
+// Removes the demo, the examples, the benchmarks and itself. In a file that stays, what belongs to
+// them lies between two comment lines that hold the markers below.
+const MARKED = /^[^\w\n]*strip:start\b.*\n[^]*?^[^\w\n]*strip:end\b.*\n?/gm;
+const REMOVED =
+  /^(apps\/demo|examples|bench|tools\/strip\.ts)(\/|$)|^docs\/(.*\/)?(demo|example|bench)/;
+const MENTION =
+  /\b(apps\/demo\b|examples\/|bench\/|npm run (-s )?(demo|bench|strip)\b)|tools\/strip/;
+const TEXT = /(\.(ts|mjs|json|ya?ml|md|example)|ignore|^\.ci\/[\w-]+)$/;
+const LINK = /(!?)\[([^\]]*)\]\(([^)#]*)[^)]*\)/g;
+
+function filesUnder(folder: string): string[] {
+  return readdirSync(join(ROOT, folder), { withFileTypes: true }).flatMap((entry) => {
+    if (/^(node_modules|dist|\.git|\.cache|\.stack|package-lock\.json)$/.test(entry.name))
+      return [];
+    const path = join(folder, entry.name);
+    return entry.isDirectory() ? filesUnder(path) : [path];
+  });
+}
+
+/** A row or an item about what is removed goes. Elsewhere a link to it becomes plain text. */
+function stripPage(text: string, file: string): string {
+  const unlink = (line: string): string =>
+    line.replace(LINK, (link, image: string, label: string, target: string) =>
+      REMOVED.test(join(dirname(file), target)) ? (image ? '' : label) : link,
+    );
+  const isAboutRemoved = (row: string): boolean => unlink(row) !== row || MENTION.test(row);
+  const rows = /^(\|.*\n|- .*\n( {2}.*\n)*|npm run .*\n)/gm;
+  return unlink(text.replace(rows, (row) => (isAboutRemoved(row) ? '' : row)));
+}
+
+function editJson<Shape>(change: (json: Shape) => void): (text: string) => string {
+  return (text) => {
+    const json = JSON.parse(text) as Shape;
+    change(json);
+    return JSON.stringify(json, null, 2);
+  };
+}
+
+const withoutPaths = (text: string): string => text.replace(/, "(examples|bench)\b[^"]*"/g, '');
+
+/** For lists and JSON, which can hold no marker. */
+const EDITS: Record<string, (text: string) => string> = {
+  'package.json': editJson<{ scripts: Record<string, string> }>(({ scripts }) => {
+    for (const [name, script] of Object.entries(scripts))
+      if (MENTION.test(script)) delete scripts[name];
+  }),
+  'nest-cli.json': editJson<{ projects: { demo?: object } }>(
+    ({ projects }) => delete projects.demo,
+  ),
+  '.oxlintrc.json': editJson<{ overrides: { files: string[] }[] }>((config) => {
+    config.overrides = config.overrides.filter(
+      ({ files }) => !files.every((glob) => MENTION.test(glob)),
+    );
+  }),
+  'docker-compose.yml': (text) => text.replace(/^( +SERVICES:.*) demo\b/m, '$1'),
+  '.env.example': (text) => text.replace(/^DEMO_PORT=.*\n/m, ''),
+  '.dockerignore': (text) => text.replace('!tools/audit\n', ''),
+  'tsconfig.json': withoutPaths,
+  'tsconfig.source.json': withoutPaths,
+  'vitest.config.ts': (text) => text.replace('{apps,examples}', 'apps'),
+};
+
+/** The development dependencies that only the removed files import. */
+function orphans(removed: string[], kept: string[]): string[] {
+  const [before, after] = [removed, kept].map((files) =>
+    files
+      .filter((file) => /\.(ts|mjs)$/.test(file))
+      .map(read)
+      .join(''),
+  ) as [string, string];
+  const { devDependencies } = JSON.parse(read('package.json')) as { devDependencies: object };
+  const imports = (source: string, name: string): boolean =>
+    new RegExp(`from '${name}['/]`).test(source);
+  // The build runs these, and imports none of them.
+  const isTool = (name: string): boolean =>
+    /^(@nestjs\/cli|@rspack\/core|tsx|typescript)$/.test(name);
+  return Object.keys(devDependencies).filter(
+    (name) => imports(before, name) && !imports(after, name) && !isTool(name),
+  );
+}
+
+await exitOnFailure(async () => {
+  const run = execa({ cwd: ROOT });
+  const all = filesUnder('.');
+  const [removed, kept] = [
+    all.filter((file) => REMOVED.test(file)),
+    all.filter((file) => !REMOVED.test(file)),
+  ];
+  const status = await run('git', ['status', '--porcelain', '--', ...removed], { reject: false });
+  if (status.stdout)
+    throw new Advice(`These changes would be lost. Commit them first:\n${status.stdout}`);
+
+  const unused = orphans(removed, kept);
+  if (unused.length > 0) {
+    progress(`Uninstalling ${unused.join(', ')}`);
+    await run('npm', ['uninstall', '--ignore-scripts', '--no-audit', '--no-fund', ...unused]);
+  }
+
+  const texts = kept.filter((file) => TEXT.test(file));
+  const edited = texts.map((file): [string, string] => {
+    const text = read(file).replace(MARKED, '');
+    return [file, file.endsWith('.md') ? stripPage(text, file) : (EDITS[file]?.(text) ?? text)];
+  });
+  await writeAll(Object.fromEntries(edited.filter(([file, text]) => text !== read(file))));
+
+  const folders = ['apps/demo', 'examples', 'bench', 'dist'];
+  for (const path of [...folders, ...removed]) {
+    if (!existsSync(join(ROOT, path))) continue;
+    rmSync(join(ROOT, path), { recursive: true });
+    progress(`removed  ${path}`);
+  }
+  const mentions = texts.filter((file) => MENTION.test(read(file)));
+  if (mentions.length > 0) progress(`These still mention what was removed: ${mentions.join(', ')}`);
+});
