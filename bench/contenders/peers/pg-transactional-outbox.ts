@@ -1,0 +1,91 @@
+import { Kafka } from 'kafkajs';
+import pg from 'pg';
+import {
+  createReplicationSemaphoreConcurrencyController,
+  DatabaseSetup,
+  executeTransaction,
+  getDefaultLogger,
+  initializeMessageStorage,
+  initializeReplicationMessageListener,
+} from 'pg-transactional-outbox';
+import { variable, WRITES_ONE_ROW, type OrderPlaced } from '../common.js';
+import { charge, reportReady, settle, type Statement } from './billing.js';
+
+/** Messages that are handled at a time, each on a connection of its own. */
+const CONCURRENCY = 20;
+
+const handler = { connectionString: variable('DATABASE_URL'), max: CONCURRENCY };
+const listener = { connectionString: variable('REPLICATION_URL') };
+const database = new URL(handler.connectionString).pathname.slice(1);
+const config = {
+  outboxOrInbox: 'inbox' as const,
+  dbHandlerConfig: handler,
+  dbListenerConfig: listener,
+  settings: {
+    dbSchema: 'public',
+    dbTable: 'inbox',
+    dbPublication: 'inbox',
+    dbReplicationSlot: `${database}_inbox`,
+    enableMaxAttemptsProtection: true,
+    // It would cost each message a further transaction.
+    enablePoisonousMessageProtection: false,
+    messageCleanupIntervalInMs: 0,
+  },
+};
+
+const pool = new pg.Pool({ connectionString: handler.connectionString });
+const table = { database, schema: 'public', table: 'inbox', listenerRole: `${database}_cdc` };
+await pool.query(DatabaseSetup.dropAndCreateTable({ ...table, outboxOrInbox: 'inbox' }));
+await pool.query(`CREATE PUBLICATION inbox FOR TABLE inbox WITH (publish = 'insert')`);
+await new pg.Pool(listener).query(`SELECT pg_create_logical_replication_slot($1, 'pgoutput')`, [
+  config.settings.dbReplicationSlot,
+]);
+
+function invoice({ customerId, orderId, currency, amount }: OrderPlaced): Statement {
+  return [
+    `INSERT INTO ledger_entries (customer_id, order_id, currency, invoiced, paid)
+     VALUES ($1, $2, $3, $4, 0)`,
+    [customerId, orderId, currency, amount],
+  ];
+}
+
+const logger = getDefaultLogger('inbox');
+initializeReplicationMessageListener(
+  config,
+  {
+    async handle({ id, payload }, client) {
+      const event = payload as OrderPlaced;
+      const statement = WRITES_ONE_ROW
+        ? invoice(event)
+        : settle(id, event, await charge(id, event));
+      await client.query(...statement);
+    },
+  },
+  logger,
+  { concurrencyStrategy: createReplicationSemaphoreConcurrencyController(CONCURRENCY) },
+);
+
+// The library leaves it to its user to fill the inbox. Here a whole batch shares one commit.
+const store = initializeMessageStorage(config, logger);
+const consumer = new Kafka({ brokers: [variable('KAFKA_BROKERS')] }).consumer({
+  groupId: variable('KAFKA_GROUP_ID'),
+});
+await consumer.connect();
+await consumer.subscribe({ topic: 'orders.events', fromBeginning: true });
+await consumer.run({
+  partitionsConsumedConcurrently: 6,
+  eachBatch: async ({ batch }) =>
+    executeTransaction(await pool.connect(), async (client) => {
+      for (const { key, value, headers } of batch.messages) {
+        const message = {
+          id: String(headers?.ce_operationid),
+          aggregateType: 'orders',
+          aggregateId: String(key),
+          messageType: String(headers?.ce_type),
+          payload: JSON.parse(String(value)) as unknown,
+        };
+        await store(message, client);
+      }
+    }),
+});
+reportReady();

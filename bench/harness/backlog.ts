@@ -1,0 +1,124 @@
+import type { Message, Sender } from 'kafkajs';
+import kafkajs from 'kafkajs';
+import { randomUUID } from 'node:crypto';
+import { v7 as uuidv7 } from 'uuid';
+import { demand } from './audit.js';
+import type { Deployment } from './deployment.js';
+import { now, PARTITIONS, until, type Lab } from './lab.js';
+import { measure, repeat, warmUpMs, type Window } from './load.js';
+import { anyCustomer } from './orders.js';
+
+const RECORDS_PER_SEND = 3000;
+const FIRST_BACKLOG = 1000;
+
+export const createPartitioner = kafkajs.Partitioners.DefaultPartitioner;
+
+/** A record as the connector would publish it. */
+export function event(type: string, operationId: string, changes: object = {}): Message {
+  const payload = {
+    orderId: uuidv7(),
+    customerId: anyCustomer(),
+    amount: 2500,
+    currency: 'EUR',
+    paymentMethod: 'pm_ok',
+    ...changes,
+  };
+  const time = new Date().toISOString();
+  return {
+    key: payload.orderId,
+    value: JSON.stringify(payload),
+    headers: {
+      ce_id: randomUUID(),
+      ce_type: type,
+      ce_time: time,
+      ce_operationid: operationId,
+      ce_operationtime: time,
+      ce_specversion: '1.0',
+      ce_source: '/bench',
+      'content-type': 'application/json',
+    },
+  };
+}
+
+export const placed = (changes?: object): Message => event('order.placed', uuidv7(), changes);
+
+export async function send(
+  sender: Sender,
+  topic: string,
+  count: number,
+  make: (index: number) => Message,
+): Promise<void> {
+  for (let sent = 0; sent < count; sent += RECORDS_PER_SEND) {
+    const length = Math.min(RECORDS_PER_SEND, count - sent);
+    await sender.send({ topic, messages: Array.from({ length }, (_, i) => make(sent + i)) });
+  }
+}
+
+export interface Backlog {
+  make: (index: number) => Message;
+  /** How many of so many records write a row, and how many are parked. */
+  expect?: (count: number) => { rows: number; parked: number };
+}
+
+/**
+ * Events a second through billing's handler of one row. Each backlog is written in a Kafka
+ * transaction, so that it appears all at once, and is timed until its last row has committed.
+ */
+export async function drain(deployment: Deployment, backlog: Backlog): Promise<Window[]> {
+  const { lab } = deployment;
+  const { make, expect = (count: number) => ({ rows: count, parked: 0 }) } = backlog;
+  const producer = transactionalProducer(lab);
+  await producer.connect();
+  const ask = (sql: string): Promise<number> => deployment.ask('billing', sql);
+  const rowsNow = (): Promise<number> => ask('SELECT count(*) FROM ledger_entries');
+  const lettersNow = (): Promise<number> => ask('SELECT count(*) FROM dead_letters');
+  let [rows, parked] = [await rowsNow(), backlog.expect ? await lettersNow() : 0];
+
+  async function once(count: number): Promise<Window> {
+    const transaction = await producer.transaction();
+    await send(transaction, 'orders.events', count, make);
+    // A new operation ends each partition, so that even a backlog of duplicates has a last row.
+    await send(transaction, 'orders.events', PARTITIONS, (partition) => ({
+      ...placed(),
+      partition,
+    }));
+    const expected = expect(count);
+    rows += expected.rows + PARTITIONS;
+    parked += expected.parked;
+    return measure(deployment, async () => {
+      await transaction.commit();
+      // The sequence is cheap to read, and runs ahead of the rows.
+      const isDrained = async (): Promise<boolean> =>
+        (await ask('SELECT last_value FROM ledger_entries_id_seq')) >= rows &&
+        (await rowsNow()) >= rows;
+      await until('the backlog to drain', isDrained, { everyMs: 25 });
+      return count + PARTITIONS;
+    });
+  }
+
+  let { perSecond } = await once(FIRST_BACKLOG);
+  const lasting = (seconds: number): number => Math.ceil((perSecond * seconds) / 100) * 100;
+  const end = now() + warmUpMs(lab);
+  do ({ perSecond } = await once(lasting(2)));
+  while (now() < end);
+  const windows = await repeat(lab, () => once(lasting(lab.options.seconds)));
+  await producer.disconnect();
+
+  if (parked) await until('the dead letters', async () => (await lettersNow()) >= parked);
+  const distinct = await ask('SELECT count(DISTINCT order_id) FROM ledger_entries');
+  const stored = await rowsNow();
+  demand(stored === rows && distinct === rows, `${stored} rows of ${distinct} orders, not ${rows}`);
+  if (parked) demand((await lettersNow()) === parked, `not ${parked} dead letters`);
+  return windows;
+}
+
+export function transactionalProducer({ kafka }: Lab): kafkajs.Producer {
+  return kafka.producer({
+    transactionalId: randomUUID(),
+    idempotent: true,
+    maxInFlightRequests: 1,
+    createPartitioner,
+    // Kafka refuses a new transaction while it is still writing the markers of the last one.
+    retry: { retries: 30, initialRetryTime: 2, maxRetryTime: 500 },
+  });
+}
