@@ -4,8 +4,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import which from 'which';
 import { readCompose } from '../tools/stack/compose.js';
-import { ROOT } from '../tools/stack/paths.js';
-import { installFromConda } from '../tools/stack/prerequisites.js';
+import { condaBinaries, installFromConda } from '../tools/stack/prerequisites.js';
 
 interface Resolved {
   image?: string;
@@ -16,11 +15,11 @@ interface Resolved {
 }
 
 async function program(name: string): Promise<string> {
-  const local = join(ROOT, '.cache', name, 'bin', name);
-  const found = existsSync(local) ? local : await which(name, { nothrow: true });
+  const local = (): string => join(condaBinaries(name), name);
+  const found = existsSync(local()) ? local() : await which(name, { nothrow: true });
   if (!found && !(await installFromConda(name, name, [name])))
     throw new Error(`${name} is missing. Install it, or micromamba`);
-  return found ?? local;
+  return found ?? local();
 }
 
 /** Compose accepts the files, and reads from them what the native runner reads. */

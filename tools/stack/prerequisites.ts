@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, readdirSync, realpathSync, renameSync, rmSync } 
 import { dirname, join } from 'node:path';
 import which from 'which';
 import { Advice, progress, ROOT } from './paths.js';
+import { reachableFolder } from './server-user.js';
 
 const CACHE = join(ROOT, '.cache');
 
@@ -68,10 +69,9 @@ export function binariesOf(name: keyof typeof PREREQUISITES): Promise<string> {
 }
 
 async function findOrInstall(name: string, wanted: Prerequisite): Promise<string> {
-  const prefix = join(CACHE, name);
   const onPath = (await which(wanted.command, { all: true, nothrow: true })) ?? [];
   const folders = [
-    join(prefix, 'bin'),
+    condaBinaries(name),
     ...onPath.map((path) => dirname(realpathSync(path))),
     ...wanted.elsewhere,
   ];
@@ -82,12 +82,18 @@ async function findOrInstall(name: string, wanted: Prerequisite): Promise<string
     });
     if (Number(wanted.version.exec(String(stdout))?.[1]) >= wanted.minimum) return folder;
   }
-  if (await installFromConda(name, wanted.title, wanted.conda)) return join(prefix, 'bin');
+  if (await installFromConda(name, wanted.title, wanted.conda)) return condaBinaries(name);
   const remedy =
     process.platform === 'darwin'
       ? `brew install ${wanted.brew}`
       : `sudo apt-get install ${wanted.apt}`;
   throw new Advice(`${wanted.title} is missing. Run: ${remedy}`);
+}
+
+/** Where `installFromConda` puts programs. */
+export function condaBinaries(name: string): string {
+  const folder = join(CACHE, name);
+  return join(existsSync(folder) ? realpathSync(folder) : folder, 'env/bin');
 }
 
 /** Installs packages under `.cache/NAME`. Returns false if no conda is at hand. */
@@ -101,12 +107,12 @@ export async function installFromConda(
   );
   if (!conda) return false;
   progress(`Installing ${title} into .cache`);
+  const prefix = join(await reachableFolder(join(CACHE, name)), 'env');
   const options = ['-y', '-q', '--override-channels', '--channel=conda-forge'];
-  const { failed, all } = await execa(
-    conda,
-    ['create', ...options, '-p', join(CACHE, name), ...packages],
-    { all: true, reject: false },
-  );
+  const { failed, all } = await execa(conda, ['create', ...options, '-p', prefix, ...packages], {
+    all: true,
+    reject: false,
+  });
   if (failed) throw new Advice(`${conda} could not install ${title}.\n${all}`);
   return true;
 }

@@ -1,50 +1,21 @@
 import { execa } from 'execa';
-import {
-  chownSync,
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  symlinkSync,
-  writeFileSync,
-} from 'node:fs';
+import { chownSync, existsSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { LOOPBACK } from '../localise.js';
 import { binariesOf } from '../prerequisites.js';
-import type { Command } from '../supervisor.js';
+import { reachableFolder, user } from '../server-user.js';
 import type { Program } from './program.js';
-
-/** Postgres refuses to run as root. */
-const user: Command['user'] = process.getuid?.() === 0 ? { uid: 65_534, gid: 65_534 } : undefined;
-
-/** A folder that the server's user owns. If that user cannot reach this one, it links to another. */
-async function makeHome(home: string): Promise<string> {
-  if (!existsSync(home)) {
-    const { failed } = await execa('test', ['-x', join(home, '..')], {
-      ...user,
-      cwd: '/',
-      reject: false,
-    });
-    rmSync(home, { force: true });
-    if (failed) symlinkSync(mkdtempSync('/var/tmp/charge-once-'), home);
-    else mkdirSync(home);
-    if (user) chownSync(home, user.uid, user.gid);
-  }
-  return realpathSync(home);
-}
 
 export const postgres: Program = {
   async prepare({ name, service, port, directory }) {
     const bin = await binariesOf('postgres');
-    const home = await makeHome(join(directory, name));
+    const home = await reachableFolder(join(directory, name));
     const data = join(home, 'data');
     if (!existsSync(data)) {
       const [fresh, password] = [join(home, 'fresh'), join(home, 'password')];
       rmSync(fresh, { recursive: true, force: true });
-      writeFileSync(password, service.environment.POSTGRES_PASSWORD ?? '');
-      if (user) chownSync(password, user.uid, user.gid);
+      writeFileSync(password, service.environment.POSTGRES_PASSWORD ?? '', { mode: 0o600 });
+      if (user) for (const path of [home, password]) chownSync(path, user.uid, user.gid);
       const options = [
         '--username=postgres',
         `--pwfile=${password}`,
