@@ -79,7 +79,7 @@ export async function readTopic(topic) {
 export const lettersOf = async (service, operationId) =>
   (await service.get(`/ops/dead-letters?operationId=${encodeURIComponent(operationId)}`)).items;
 
-export async function parked(service, operationId, count = 1) {
-  await until(async () => (await lettersOf(service, operationId)).length, count);
+export async function parked(service, operationId, count = 1, timeout?) {
+  await until(async () => (await lettersOf(service, operationId)).length, count, timeout);
   return (await lettersOf(service, operationId))[0];
 }

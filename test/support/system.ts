@@ -43,6 +43,12 @@ export async function control(settings) {
   await provider.expect('PUT', '/control', { body: settings });
 }
 
+/** Calls Connect's REST API for a service's connector, and returns the status. */
+export async function connector(method, route, service = 'orders') {
+  const url = `${stack.url('connect')}/connectors/${service}-outbox/${route}`;
+  return (await fetch(url, { method })).status;
+}
+
 export async function pipeline(service) {
   const { status, body } = await service.send('GET', '/health/pipeline');
   return { status, down: body.error };

@@ -106,9 +106,10 @@ export class GroupMember {
     this.deliveries.distrustAll();
   }
 
-  private passed(topic: string, partition: number, lastOffset: string): void {
-    const offset = String(BigInt(lastOffset) + 1n);
-    this.uncommitted.set(`${topic}/${partition}`, { topic, partition, offset });
+  private passed(topic: string, partition: number, lastOffset: string): Position {
+    const next = { topic, partition, offset: String(BigInt(lastOffset) + 1n) };
+    this.uncommitted.set(`${topic}/${partition}`, next);
+    return next;
   }
 
   private async handle(payload: EachBatchPayload): Promise<void> {
@@ -124,10 +125,11 @@ export class GroupMember {
           crashPoint('before-offset-commit', () => records.map(({ value }) => value?.toString()));
           if (payload.isStale()) return; // A rewind came meanwhile.
           payload.resolveOffset(records.at(-1)!.offset);
-          this.passed(topic, partition, payload.batch.lastOffset());
+          const next = this.passed(topic, partition, payload.batch.lastOffset());
           // While the member is leaving, only this route still commits.
-          if (commitNow || !payload.isRunning())
-            await payload.commitOffsetsIfNecessary(payload.uncommittedOffsets());
+          if (commitNow || !payload.isRunning()) {
+            await payload.commitOffsetsIfNecessary({ topics: [{ topic, partitions: [next] }] });
+          }
           return;
         } catch (error) {
           if (!(error instanceof TryLater)) throw error;

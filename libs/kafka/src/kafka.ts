@@ -1,4 +1,4 @@
-import { SECOND, settings } from '@app/service';
+import { BadConfiguration, SECOND, settings } from '@app/service';
 import { Injectable, Logger } from '@nestjs/common';
 import {
   Kafka,
@@ -34,6 +34,9 @@ export class KafkaSettings extends settings({
 export function createKafka(config: KafkaSettings, onLog?: (entry: LogEntry) => void): Kafka {
   const { KAFKA_SASL_MECHANISM: mechanism, KAFKA_SASL_USERNAME: username, KAFKA_CA_FILE } = config;
   const sasl = { mechanism, username, password: config.KAFKA_SASL_PASSWORD } as SASLOptions;
+  if (Boolean(username) !== Boolean(config.KAFKA_SASL_PASSWORD)) {
+    throw new BadConfiguration('Set both KAFKA_SASL_USERNAME and KAFKA_SASL_PASSWORD, or neither');
+  }
   const options: KafkaConfig = {
     clientId: config.KAFKA_GROUP_ID,
     brokers: config.KAFKA_BROKERS,

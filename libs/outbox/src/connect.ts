@@ -32,9 +32,15 @@ export class Connect {
     payload?: object,
   ): Promise<Reply | undefined> {
     const url = `${this.config.CONNECT_URL?.replace(/\/$/, '')}/connectors/${this.connector}/${route}`;
+    // undici ignores credentials in a URL.
+    const { username, password } = new URL(url);
+    const login = Buffer.from(decodeURIComponent(`${username}:${password}`)).toString('base64');
     const { statusCode, body } = await request(url, {
       method,
-      headers: { 'content-type': 'application/json' },
+      headers: {
+        'content-type': 'application/json',
+        authorization: username ? `Basic ${login}` : undefined,
+      },
       body: payload && JSON.stringify(payload),
       signal: AbortSignal.timeout(15 * SECOND),
     }).catch((error: unknown) => {

@@ -30,6 +30,7 @@ class Outbox1798848000001 implements MigrationInterface {
         operation_id text NOT NULL,
         operation_time timestamptz NOT NULL,
         traceparent text,
+        spec_version text NOT NULL DEFAULT '1.0', -- As a literal header, Connect would write 1.
         created_at timestamptz NOT NULL DEFAULT now()
       );
       CREATE INDEX ON outbox_events (aggregate_id);

@@ -41,11 +41,11 @@ export class Deliveries {
       await this.applyOrPark(messages);
       return false;
     }
-    await this.oneAtATime(() =>
-      this.noting(stream, (deaths) =>
-        deaths ? this.oneByOne(messages) : this.applyOrPark(messages),
-      ),
-    );
+    await this.oneAtATime(async () => {
+      const deaths = await this.note(stream);
+      await (deaths ? this.oneByOne(messages) : this.applyOrPark(messages));
+      await this.clear(stream);
+    });
     this.trusted.add(stream);
     return true;
   }
@@ -61,28 +61,25 @@ export class Deliveries {
 
   private async oneByOne(messages: Message[]): Promise<void> {
     for (const message of messages) {
-      await this.noting(JSON.stringify(message.occurrence), (deaths) =>
-        deaths < MAX_DEATHS
-          ? this.applyOrPark([message])
-          : this.letters.park(
-              message,
-              new Refusal('failed', `The process died on it ${deaths} times`),
-            ),
-      );
+      const name = JSON.stringify(message.occurrence);
+      const deaths = await this.note(name);
+      if (deaths < MAX_DEATHS) await this.applyOrPark([message]).finally(() => this.clear(name));
+      // Its note stays, in case a second killer in this batch brings the batch back.
+      else await this.letters.park(message, new Refusal('failed', 'The process died on it twice'));
     }
   }
 
-  /** A note that this same process left behind in an outage counts no death. */
-  private async noting(name: string, work: (deaths: number) => Promise<void>): Promise<void> {
+  /** @returns how many other processes left this note behind. */
+  private async note(name: string): Promise<number> {
     const [note] = await this.database.query<{ deaths: number }>(
       `INSERT INTO inbox_suspects AS old VALUES ($1, $2, 0) ON CONFLICT (name)
        DO UPDATE SET process = $2, deaths = old.deaths + (old.process <> $2)::int RETURNING deaths`,
       [name, this.process],
     );
-    try {
-      await work(note!.deaths);
-    } finally {
-      await this.database.query('DELETE FROM inbox_suspects WHERE name = $1', [name]);
-    }
+    return note!.deaths;
+  }
+
+  private clear(name: string): Promise<unknown> {
+    return this.database.query('DELETE FROM inbox_suspects WHERE name = $1', [name]);
   }
 }

@@ -1,0 +1,197 @@
+import { createDataSource, Database, migrate } from '@app/database';
+import fc from 'fast-check';
+import { randomUUID } from 'node:crypto';
+import { Column, Entity, PrimaryColumn } from 'typeorm';
+import { afterAll, beforeEach, expect, test } from 'vitest';
+import { emptyDatabase } from '../../../../test/support/database.js';
+import { inboxSchema } from '../inbox.schema.js';
+import { InboxService } from './inbox.service.js';
+
+@Entity('balance')
+class Balance {
+  @PrimaryColumn('int') id!: number;
+  @Column('int') cents!: number;
+}
+
+const config = { DATABASE_URL: await emptyDatabase(), DATABASE_POOL_SIZE: 4 };
+const schemas = [inboxSchema, { entities: [Balance], migrations: [] }];
+await migrate(config, schemas);
+const connect = async () => new Database(await createDataSource(config, schemas).initialize());
+const [database, otherDatabase] = [await connect(), await connect()];
+const [apply, applyElsewhere] = [database, otherDatabase].map((each) =>
+  new InboxService(each).lane('stream'),
+) as any[];
+await database.query(
+  'CREATE TABLE balance (id int PRIMARY KEY, cents int NOT NULL CHECK (cents >= 0))',
+);
+
+async function reset() {
+  await database.query('DELETE FROM balance');
+  await database.query('INSERT INTO balance VALUES (0, 0), (1, 0), (2, 0)');
+}
+const balances = async () =>
+  (await database.query<Balance>('SELECT cents FROM balance ORDER BY id')).map(
+    ({ cents }) => cents,
+  );
+const claim = (work, changes = {}) => ({
+  scope: 'test',
+  operationId: randomUUID(),
+  intent: 1,
+  work,
+  ...changes,
+});
+beforeEach(reset);
+afterAll(() => Promise.all([database, otherDatabase].map((each) => each.onApplicationShutdown())));
+
+const deposits = {
+  'an UPDATE': (id, cents) => (tx) =>
+    tx.query('UPDATE balance SET cents = cents + $2 WHERE id = $1', [id, cents]),
+  'a deferred update': (id, cents) => (tx) =>
+    tx.updateLater(Balance, { id, cents }, 'cents = stored.cents + given.cents'),
+  'a read and then a write': (id, cents) => async (tx) => {
+    const row = await tx.manager.findOne(Balance, {
+      where: { id },
+      lock: { mode: 'pessimistic_write' },
+    });
+    await tx.manager.update(Balance, id, { cents: row.cents + cents });
+  },
+};
+
+/** As a transport does when told to try later. */
+const insist = (lane, each) =>
+  lane(each).catch((error) => (error.status === 409 ? insist(lane, each) : Promise.reject(error)));
+
+test.for(Object.entries(deposits))(
+  '%s stays exact on hot rows, under duplicates from two processes',
+  async ([, deposit]) => {
+    const claims = Array.from({ length: 300 }, (_, index) => claim(deposit(index % 3, index)));
+    const outcomes = await Promise.all([
+      ...[...claims, ...claims].map((each) => insist(apply, each)),
+      ...claims.toReversed().map((each) => insist(applyElsewhere, each)),
+    ]);
+    expect(await balances()).toEqual([14_850, 14_950, 15_050]);
+    expect(outcomes.filter(({ kind }) => kind === 'applied')).toHaveLength(300);
+  },
+);
+
+const failures = {
+  throws: async (tx) => {
+    await deposits['an UPDATE'](0, 1000)(tx);
+    throw new Error('A bug');
+  },
+  'breaks a constraint in a deferred write': (tx) => tx.insertLater(Balance, { id: 9, cents: -1 }),
+  'updates a row that is not there': deposits['a deferred update'](9, 1),
+  'swallows an SQL error': (tx) => tx.query('SELECT 1 / 0').catch(() => {}),
+  'swallows the failure of a deferred write': async (tx) => {
+    deposits['a deferred update'](9, 1)(tx);
+    await tx.query('SELECT').catch(() => {});
+  },
+  'returns what Postgres cannot store': () => 'a\0b',
+};
+
+test.for(Object.entries(failures))(
+  'a handler that %s harms no other in its transaction',
+  async ([, work]) => {
+    const good = () => Array.from({ length: 10 }, () => claim(deposits['a deferred update'](0, 1)));
+    const bad = claim(work);
+    const results = await Promise.allSettled(
+      [...good(), bad, ...good()].map((each) => apply(each)),
+    );
+    expect(results.flatMap(({ status }, index) => (status === 'rejected' ? index : []))).toEqual([
+      10,
+    ]);
+    expect(await balances()).toEqual([20, 0, 0]);
+    expect(await apply({ ...bad, work: () => 'mended' })).toEqual({
+      kind: 'applied',
+      result: 'mended',
+    });
+  },
+);
+
+test('a handler that hangs fails alone, and is no outage', async () => {
+  const hurried = new Database(
+    await createDataSource(config, schemas, {
+      idle_in_transaction_session_timeout: 300,
+    }).initialize(),
+  );
+  const lane = new InboxService(hurried).lane('stream');
+  const [hung, next] = await Promise.allSettled([
+    lane(claim(() => new Promise(() => {}))),
+    lane(claim(() => 1)),
+  ]);
+  await hurried.onApplicationShutdown();
+  expect([hung, next]).toMatchObject([
+    { reason: { code: '25P03' } },
+    { value: { kind: 'applied' } },
+  ]);
+});
+
+test('operations that arrive together share one transaction', async () => {
+  const work = async (tx) => (await tx.query('SELECT txid_current() AS id'))[0].id;
+  const outcomes = await Promise.all(Array.from({ length: 50 }, () => apply(claim(work))));
+  expect(new Set(outcomes.map(({ result }) => result)).size).toBe(1);
+});
+
+test('a duplicate gets the stored result, and another intent is a conflict, in a batch or after it', async () => {
+  const first = claim(() => ({ answer: 42 }));
+  const others = [
+    { ...first, work: () => 'again' },
+    { ...first, intent: 2 },
+  ];
+  const expected = [{ kind: 'replayed', result: { answer: 42 } }, { kind: 'conflict' }];
+  expect((await Promise.all([first, ...others].map((each) => apply(each)))).slice(1)).toEqual(
+    expected,
+  );
+  expect(await Promise.all(others.map((each) => applyElsewhere(each)))).toEqual(expected);
+  expect((await apply({ ...first, scope: 'other' })).kind).toBe('applied');
+});
+
+test('handlers that share a transaction see what they would have seen alone', async () => {
+  const id = fc.nat(5);
+  const statement = fc.record({
+    kind: fc.constantFrom('insert', 'set', 'add', 'read'),
+    id,
+    cents: fc.nat(9),
+  });
+  const handlers = fc.array(fc.array(statement, { maxLength: 3 }), { maxLength: 12 });
+  const property = fc.asyncProperty(handlers, async (scripts) => {
+    await reset();
+    let model = new Map([
+      [0, 0],
+      [1, 0],
+      [2, 0],
+    ]);
+    const expected = scripts.map((script) => {
+      const [rows, reads] = [new Map(model), [] as unknown[]];
+      for (const { kind, id, cents } of script) {
+        if (kind === 'read') reads.push(rows.get(id) ?? null);
+        else if (rows.has(id) === (kind === 'insert')) return 'failed';
+        else rows.set(id, kind === 'add' ? rows.get(id)! + cents : cents);
+      }
+      model = rows;
+      return reads;
+    });
+    const run = (script) => async (tx) => {
+      const reads: unknown[] = [];
+      for (const { kind, ...row } of script) {
+        if (kind === 'read')
+          reads.push((await tx.manager.findOneBy(Balance, { id: row.id }))?.cents ?? null);
+        else if (kind === 'insert') tx.insertLater(Balance, row);
+        else
+          tx.updateLater(Balance, row, kind === 'add' ? 'cents = stored.cents + given.cents' : '');
+      }
+      return reads;
+    };
+    const actual = scripts.map((script) =>
+      apply(claim(run(script))).then(
+        ({ result }) => result,
+        () => 'failed',
+      ),
+    );
+    expect(await Promise.all(actual)).toEqual(expected);
+    expect(await balances()).toEqual(
+      [...model].sort(([a], [b]) => a - b).map(([, cents]) => cents),
+    );
+  });
+  await fc.assert(property, { seed: 1, numRuns: 60 });
+});

@@ -1,0 +1,49 @@
+import { explain, messageOf } from '@app/service';
+import { randomInt } from 'node:crypto';
+import { parseArgs } from 'node:util';
+import { z } from 'zod';
+import { progress } from '../stack/paths.js';
+import { startTemporary } from '../stack/temporary.js';
+import { runChaos } from './chaos.js';
+
+const USAGE = 'Usage: npm run chaos -- [--orders 10000] [--faults 25] [--seed N] [--cluster]';
+
+const whole = z.coerce.number().int();
+const Options = z.strictObject({
+  orders: whole.min(1).max(1_000_000).default(10_000),
+  faults: whole.min(1).max(1000).default(25),
+  seed: whole.default(randomInt(1_000_000)),
+  cluster: z.boolean().default(false),
+});
+
+const text = { type: 'string' } as const;
+const { values } = parseArgs({
+  strict: false,
+  options: { orders: text, faults: text, seed: text },
+});
+const { data: options, error } = Options.safeParse({ ...values });
+if (error) {
+  console.error(`${explain(error.issues)}\n${USAGE}`);
+  process.exit(2);
+}
+
+const { orders, faults, seed, cluster } = options;
+const since = Date.now();
+const log = (line: string): void =>
+  progress(`${((Date.now() - since) / 1000).toFixed(0).padStart(5)} s  ${line}`);
+log(`starting a stack of its own, seed ${seed}`);
+const { stack, dispose } = await startTemporary({
+  files: ['docker-compose.yml', ...(cluster ? ['docker-compose.cluster.yml'] : [])],
+});
+const result = await runChaos(stack, { ...options, log }).catch((cause: unknown) => ({
+  ok: false,
+  error: messageOf(cause),
+}));
+await dispose();
+log('done');
+console.log(JSON.stringify({ seed, faults, ...result }, null, 2));
+if (!result.ok) {
+  const again = `npm run chaos -- --seed ${seed} --orders ${orders} --faults ${faults}${cluster ? ' --cluster' : ''}`;
+  console.error(`FAILED. The logs are in .cache/logs. To deal the same faults again: ${again}`);
+}
+process.exit(result.ok ? 0 : 1);
