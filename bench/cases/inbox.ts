@@ -1,7 +1,7 @@
 import { drain, placed } from '../harness/backlog.js';
 import { Deployment, PAIRS, type Plan } from '../harness/deployment.js';
 import type { Lab } from '../harness/lab.js';
-import { CONTENDERS, type Contender } from '../options.js';
+import type { Contender } from '../options.js';
 import { TABLES } from '../ratios.js';
 import { chosen } from './paid.js';
 
@@ -17,7 +17,7 @@ export async function inbox(lab: Lab): Promise<void> {
     );
     lab.results.addRate(TABLES.inbox, row, 'Events a second', windows);
   };
-  for (const contender of chosen(lab, ...CONTENDERS)) {
+  for (const contender of chosen(lab, 'ours', 'dbos', 'pg-transactional-outbox')) {
     await run(contender, oneRow(contender));
     if (contender === 'ours')
       await run('ours, awaiting each INSERT', oneRow('ours', 'awaited row'));

@@ -3,7 +3,7 @@ import { audit } from '../harness/audit.js';
 import { Deployment, PAIRS } from '../harness/deployment.js';
 import type { Client } from '../harness/http.js';
 import { now, type Lab } from '../harness/lab.js';
-import { CONNECTIONS, flood, repeat, warmUpMs } from '../harness/load.js';
+import { CONNECTIONS, flood, repeat, warmUp } from '../harness/load.js';
 import { allEnded, place } from '../harness/orders.js';
 import type { Contender } from '../options.js';
 import { AT_HALF_THE_TEXTBOOK, TABLES } from '../ratios.js';
@@ -27,7 +27,8 @@ export async function latency(lab: Lab): Promise<void> {
       { name: 'at half its own capacity', rate: contender === 'ours' && halves.get('ours') },
     ];
     await Deployment.run(lab, PAIRS[contender], async (deployment) => {
-      await warmUp(deployment);
+      const few = deployment.client(CONNECTIONS);
+      await warmUp(lab, (ms) => bursts(deployment, few, ms));
       const client = deployment.client(OPEN_LOOP_CONNECTIONS);
       for (const { name, rate } of loads) {
         if (!rate) continue;
@@ -50,11 +51,12 @@ export async function latency(lab: Lab): Promise<void> {
 }
 
 /** In bursts at full speed: a light load would leave much of the code uncompiled. */
-async function warmUp(deployment: Deployment): Promise<void> {
-  const client = deployment.client(CONNECTIONS);
-  for (const end = now() + warmUpMs(deployment.lab); now() < end; await allEnded(deployment)) {
-    await flood(client, 300, () => place(deployment, client));
+async function bursts(deployment: Deployment, client: Client, ms: number): Promise<number> {
+  let count = 0;
+  for (const end = now() + ms; now() < end; await allEnded(deployment)) {
+    count += await flood(client, 300, () => place(deployment, client));
   }
+  return count;
 }
 
 /**

@@ -32,7 +32,7 @@ async function idle(deployment: Deployment): Promise<void> {
   // A hundredth of a core is 10 µs in each millisecond.
   const windows = await repeat(lab, () => measure(deployment, () => sleep(ms, ms * 10)));
   for (const [name, samples] of cpuOf(windows)) {
-    if (!['orders', 'billing', 'provider'].includes(name)) continue;
+    if (['load', 'other', 'idle'].includes(name)) continue;
     lab.results.add('Idle', name, '% of a core', samples);
   }
 }
@@ -83,6 +83,7 @@ async function backlog(deployment: Deployment, count: number): Promise<void> {
 async function overload(deployment: Deployment): Promise<void> {
   const { stack, options, results } = deployment.lab;
   const client = deployment.client(OVERLOAD_CONNECTIONS);
+  await client.connectAll();
   const run = async (row: string): Promise<void> => {
     const times: number[] = [];
     let refused = 0;

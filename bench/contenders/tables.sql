@@ -56,6 +56,7 @@ CREATE TABLE outbox_events (
   operation_id text NOT NULL,
   operation_time timestamptz NOT NULL,
   traceparent text,
+  spec_version text NOT NULL DEFAULT '1.0',
   created_at timestamptz NOT NULL DEFAULT now()
 );
 CREATE PUBLICATION outbox FOR TABLE outbox_events WITH (publish = 'insert');

@@ -4,8 +4,8 @@ import { randomUUID } from 'node:crypto';
 import { v7 as uuidv7 } from 'uuid';
 import { demand } from './audit.js';
 import type { Deployment } from './deployment.js';
-import { now, PARTITIONS, until, type Lab } from './lab.js';
-import { measure, repeat, warmUpMs, type Window } from './load.js';
+import { PARTITIONS, until, type Lab } from './lab.js';
+import { measure, repeat, warmUp, type Window } from './load.js';
 import { anyCustomer } from './orders.js';
 
 const RECORDS_PER_SEND = 3000;
@@ -98,9 +98,11 @@ export async function drain(deployment: Deployment, backlog: Backlog): Promise<W
 
   let { perSecond } = await once(FIRST_BACKLOG);
   const lasting = (seconds: number): number => Math.ceil((perSecond * seconds) / 100) * 100;
-  const end = now() + warmUpMs(lab);
-  do ({ perSecond } = await once(lasting(2)));
-  while (now() < end);
+  await warmUp(lab, async (ms) => {
+    const count = lasting(ms / 1000);
+    ({ perSecond } = await once(count));
+    return count;
+  });
   const windows = await repeat(lab, () => once(lasting(lab.options.seconds)));
   await producer.disconnect();
 

@@ -2,6 +2,7 @@ import { connect, type Socket } from 'node:net';
 import { LOOPBACK } from '../../tools/stack/localise.js';
 
 const TIMEOUT_MS = 60_000;
+const CONNECTS_AT_ONCE = 250;
 const buffer = Buffer.alloc(64 * 1024);
 
 export interface Reply {
@@ -46,6 +47,17 @@ export class Client {
       this.waiting.push({ text, resolve, reject });
       this.dispatch();
     });
+  }
+
+  /** Opens every connection, a few at a time: thousands at once would overflow the listen queue. */
+  async connectAll(): Promise<void> {
+    const ready: Connection[] = [];
+    while (ready.length < this.connections) {
+      const length = Math.min(CONNECTS_AT_ONCE, this.connections - ready.length);
+      await Promise.all(Array.from({ length }, () => this.post('/nowhere', 'none', '{}')));
+      ready.push(...this.idle.splice(0));
+    }
+    this.idle = ready;
   }
 
   close(): void {

@@ -13,11 +13,22 @@ export interface Window {
 
 const warmLabs = new WeakSet<Lab>();
 
-/** The first load of a run also warms up the JVMs and the provider, which takes longer. */
-export function warmUpMs(lab: Lab): number {
-  const factor = warmLabs.has(lab) ? 1 : 3;
+/**
+ * Runs rounds of load for the warm-up time, and on for as long again while each is clearly faster
+ * than the last. The first load of a run gets longer: it also warms the JVMs and the provider.
+ * @param round Returns how many units of work it completed.
+ */
+export async function warmUp(lab: Lab, round: (ms: number) => Promise<number>): Promise<void> {
+  const roundMs = (lab.options.warmUp * 1000) / 2;
+  const ms = lab.options.warmUp * 1000 * (warmLabs.has(lab) ? 1 : 4);
   warmLabs.add(lab);
-  return lab.options.warmUp * 1000 * factor;
+  const begun = now();
+  for (let last = 0; ;) {
+    const start = now();
+    const rate = (await round(roundMs)) / (now() - start);
+    if (now() - begun >= (rate > last * 1.1 ? 2 * ms : ms)) return;
+    last = rate;
+  }
 }
 
 /** Measures one window. `work` returns how many units it completed. */
@@ -59,7 +70,7 @@ export async function floodWindows(
   { isWarm = false } = {},
 ): Promise<Window[]> {
   const { lab } = deployment;
-  if (!isWarm) await flood(client, warmUpMs(lab), send);
+  if (!isWarm) await warmUp(lab, (ms) => flood(client, ms, send));
   const ms = lab.options.seconds * 1000;
   return repeat(lab, () => measure(deployment, () => flood(client, ms, send)));
 }

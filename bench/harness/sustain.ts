@@ -3,7 +3,7 @@ import { audit } from './audit.js';
 import type { Deployment } from './deployment.js';
 import type { Client } from './http.js';
 import { now } from './lab.js';
-import { CONNECTIONS, measure, repeat, warmUpMs, type Window } from './load.js';
+import { CONNECTIONS, measure, repeat, warmUp, type Window } from './load.js';
 import { allEnded, countOpen, place } from './orders.js';
 
 const POLL_MS = 100;
@@ -64,7 +64,7 @@ export async function sustain(
     return looks.at(-1)!.ended - first;
   }
 
-  await run(warmUpMs(lab));
+  await warmUp(lab, run);
   const ms = lab.options.seconds * 1000;
   const windows = await repeat(lab, () => measure(deployment, () => run(ms)));
 

@@ -2,7 +2,7 @@ import { Controller } from '@nestjs/common';
 import { Ctx, EventPattern, KafkaContext, Payload } from '@nestjs/microservices';
 import { IsInt, Length, Min } from 'class-validator';
 import { DataSource } from 'typeorm';
-import { chargeRequest, CHARGES_URL, outcomeOf, WRITES_ONE_ROW } from '../common.js';
+import { chargeRequest, CHARGES_URL, outcomeOf } from '../common.js';
 import { LedgerEntry, OutboxEvent, Payment } from './entities.js';
 import { claim, header, serve } from './service.js';
 
@@ -24,19 +24,15 @@ class BillingController {
     const { orderId, customerId, amount, currency } = event;
     return this.source.transaction(async (manager) => {
       if (await claim(manager, { scope: 'billing.charge', operationId }, event)) return;
-      const ledger = manager.getRepository(LedgerEntry);
-      const entry = { customerId, orderId, currency, invoiced: amount };
-      if (WRITES_ONE_ROW) {
-        await ledger.save({ ...entry, paid: 0 });
-        return;
-      }
-
       const reply = await fetch(CHARGES_URL, chargeRequest(operationId, event));
       await reply.json();
       const status = outcomeOf(reply.status);
       const payload = { orderId, customerId, amount, currency };
       await manager.getRepository(Payment).save({ ...payload, operationId, status });
-      if (status === 'succeeded') await ledger.save({ ...entry, paid: amount });
+      if (status === 'succeeded') {
+        const entry = { customerId, orderId, currency, invoiced: amount, paid: amount };
+        await manager.getRepository(LedgerEntry).save(entry);
+      }
       await manager.getRepository(OutboxEvent).save({
         aggregateType: 'payments',
         aggregateId: orderId,
