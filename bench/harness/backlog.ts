@@ -83,14 +83,16 @@ export async function drain(deployment: Deployment, backlog: Backlog): Promise<W
       partition,
     }));
     const expected = expect(count);
-    rows += expected.rows + PARTITIONS;
     parked += expected.parked;
+    const last = await ask('SELECT coalesce(max(id), 0) FROM ledger_entries');
+    const due = expected.rows + PARTITIONS;
+    rows += due;
     return measure(deployment, async () => {
       await transaction.commit();
       // The sequence is cheap to read, and runs ahead of the rows.
       const isDrained = async (): Promise<boolean> =>
-        (await ask('SELECT last_value FROM ledger_entries_id_seq')) >= rows &&
-        (await rowsNow()) >= rows;
+        (await ask('SELECT last_value FROM ledger_entries_id_seq')) >= last + due &&
+        (await ask(`SELECT count(*) FROM ledger_entries WHERE id > ${last}`)) >= due;
       await until('the backlog to drain', isDrained, { everyMs: 25 });
       return count + PARTITIONS;
     });
