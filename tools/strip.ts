@@ -8,7 +8,7 @@ import { Advice, exitOnFailure, progress, ROOT } from './stack/paths.js';
 // them lies between two comment lines that hold the markers below.
 const MARKED = /^[^\w\n]*strip:start\b.*\n[^]*?^[^\w\n]*strip:end\b.*\n?/gm;
 const REMOVED =
-  /^(apps\/demo|examples|bench|tools\/strip\.ts)(\/|$)|^docs\/(.*\/)?(demo|console|example|bench)/;
+  /^(apps\/demo|examples|bench|tools\/strip\.ts)(\/|$)|^docs\/(.*\/)?(demo|console|example|bench|performance|producers)/;
 const MENTION =
   /\b(apps\/demo\b|examples\/|bench\/|npm run (-s )?(demo|bench|strip)\b)|tools\/strip/;
 const TEXT = /(\.(ts|mjs|json|ya?ml|md|example)|ignore|^\.ci\/[\w-]+)$/;

@@ -4,6 +4,7 @@ import {
   existsSync,
   mkdirSync,
   mkdtempSync,
+  readdirSync,
   readFileSync,
   realpathSync,
   rmSync,
@@ -11,7 +12,7 @@ import {
   chmodSync,
 } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { build } from './build.js';
 import {
@@ -47,6 +48,7 @@ export interface StackOptions {
 /** The services of docker-compose.yml as native processes. Its state is all in one folder. */
 export class Stack {
   private readonly state: State;
+  private readonly launching = new Map<string, Promise<void>>();
 
   /** Opens a stack that has been configured, by this process or another. */
   constructor(readonly directory: string) {
@@ -151,14 +153,13 @@ export class Stack {
     await this.waitFor(name, () => this.programOf(name).isReady(this.context(name)));
   }
 
-  async launch(name: string, environment: Variables = {}): Promise<void> {
-    const supervisor = this.process(name);
-    if ((await supervisor.state()) !== 'stopped') return supervisor.signal('SIGCONT');
-    await this.assertPortIsFree(name);
-    const context = this.context(name);
-    Object.assign(context.service.environment, environment);
-    const command = await this.programOf(name).prepare(context);
-    if (command) supervisor.start(command);
+  /** Calls that overlap share one launch: a second process would take the first one's PID file. */
+  launch(name: string, environment: Variables = {}): Promise<void> {
+    const launch =
+      this.launching.get(name) ??
+      this.spawn(name, environment).finally(() => this.launching.delete(name));
+    this.launching.set(name, launch);
+    return launch;
   }
 
   stop(name: string): Promise<void> {
@@ -191,10 +192,27 @@ export class Stack {
 
   /** Kills everything and deletes the data. */
   async destroy(): Promise<void> {
-    await Promise.all(this.names.map((name) => this.kill(name)));
+    // By the PID files, since another process may have added a replica.
+    const files = existsSync(this.directory) ? readdirSync(this.directory) : [];
+    const names = files
+      .filter((file) => file.endsWith('.pid'))
+      .map((file) => basename(file, '.pid'));
+    await Promise.all(
+      names.map((name) => new Supervisor(name, this.directory, this.state.id).kill()),
+    );
     for (const path of [join(this.directory, 'postgres'), this.directory].filter(existsSync)) {
       rmSync(realpathSync(path), { recursive: true });
     }
+  }
+
+  private async spawn(name: string, environment: Variables): Promise<void> {
+    const supervisor = this.process(name);
+    if ((await supervisor.state()) !== 'stopped') return supervisor.signal('SIGCONT');
+    await this.assertPortIsFree(name);
+    const context = this.context(name);
+    Object.assign(context.service.environment, environment);
+    const command = await this.programOf(name).prepare(context);
+    if (command) supervisor.start(command);
   }
 
   private definition(name: string): Service {
