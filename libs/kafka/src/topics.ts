@@ -14,7 +14,7 @@ export const Progress = z.object({
   topic: z.string(),
   partition: z.int(),
   committed: z.int().meta({ description: 'The next offset that the group will read' }),
-  end: z.int(),
+  end: z.int().meta({ description: 'The last stable offset: as far as the group can read' }),
   lag: z.int(),
 });
 export type Progress = z.output<typeof Progress>;

@@ -1,0 +1,55 @@
+import { expect, test } from 'vitest';
+import {
+  judgeConsumer,
+  judgeProducer,
+  judgeTopic,
+  judgeTransactionTimeout,
+} from './requirements.js';
+
+const failing = (findings) =>
+  findings.filter(({ status }) => status === 'fail').map(({ name }) => name);
+
+const IN_FLIGHT = 'max.in.flight.requests.per.connection';
+
+test.for<[object, string[]]>([
+  [{ 'enable.idempotence': 'true', acks: 'all' }, []],
+  [{ 'enable.idempotence': ' TRUE ', acks: '-1', [IN_FLIGHT]: '5' }, []],
+  [{}, ['producer idempotence']],
+  [{ 'enable.idempotence': 'true', acks: '1' }, ['producer acks']],
+  [{ 'enable.idempotence': 'true', [IN_FLIGHT]: '6' }, ['producer requests in flight']],
+  [{ [IN_FLIGHT]: '2' }, ['producer idempotence', 'producer requests in flight']],
+])('a producer with %j fails %j', ([overrides, names]) => {
+  const entries = Object.entries(overrides).map(([key, to]) => [`producer.override.${key}`, to]);
+  expect(failing(judgeProducer(Object.fromEntries(entries)))).toEqual(names);
+});
+
+test.for<[object, string[]]>([
+  [{ autoCommit: false, eachBatchAutoResolve: false }, []],
+  [{ autoCommit: false }, ['consumer offset commits']],
+  [{ readUncommitted: true }, ['consumer isolation', 'consumer offset commits']],
+])('a consumer with %j fails %j', ([options, names]) => {
+  expect(failing(judgeConsumer(options, options))).toEqual(names);
+});
+
+test.for<[number, object, string[]]>([
+  [3, {}, []],
+  [2, {}, ['replication factor of t']],
+  [3, { 'min.insync.replicas': '1' }, ['minimum in-sync replicas of t']],
+  [3, { 'unclean.leader.election.enable': 'true' }, ['unclean leader election of t']],
+  [3, { 'cleanup.policy': 'delete,compact' }, ['compaction of t']],
+])('a topic with %i replicas and %j fails %j', ([replicas, changes, names]) => {
+  const settings = {
+    'min.insync.replicas': '2',
+    'unclean.leader.election.enable': 'false',
+    'cleanup.policy': 'delete',
+    ...changes,
+  };
+  expect(failing(judgeTopic('t', replicas, settings))).toEqual(names);
+});
+
+test.for([
+  ['900000', 'pass'],
+  ['3600000', 'fail'],
+])('a maximum transaction timeout of %s ms is a %s', ([ms, status]) => {
+  expect(judgeTransactionTimeout({ 'transaction.max.timeout.ms': ms }).status).toBe(status);
+});
