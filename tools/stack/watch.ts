@@ -13,10 +13,14 @@ export function watch(stack: Stack, signal: AbortSignal): void {
   const options = { cwd: ROOT, preferLocal: true, cancelSignal: signal, reject: false };
   const logs = stack.apps.map((name) => stack.process(name).log);
   void execa('tail', ['-n0', '-F', ...logs], { ...options, stdout: 'inherit' });
-  void execa('nest', ['build', '--all', '--watch', '--silent'], {
-    ...options,
-    stdio: ['ignore', 'inherit', 'inherit'],
-  });
+  void execa(
+    'nest',
+    ['build', '--all', '--watch', '--silent', '--rspackPath=tools/stack/rspack.watch.cjs'],
+    {
+      ...options,
+      stdio: ['ignore', 'inherit', 'inherit'],
+    },
+  );
 
   for (const name of stack.apps) {
     const bundle = join(ROOT, stack.script(name));
