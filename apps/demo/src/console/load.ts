@@ -3,6 +3,7 @@ import { MINUTE, Problem, SECOND } from '@app/service';
 import { Injectable } from '@nestjs/common';
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit from 'p-limit';
 import { z } from 'zod';
 import { System, twoBooks } from '../system/system.js';
 import { until } from '../system/until.js';
@@ -23,6 +24,9 @@ export const LoadState = z.object({
   samples: z.array(z.object({ at: z.number(), placed: z.int(), paid: z.int(), waiting: z.int() })),
 });
 export type LoadState = z.output<typeof LoadState>;
+
+/** So that retries do not pile up while the order service is down. */
+const MAX_UNANSWERED = 32;
 
 /** For how long after the load its last orders are watched. */
 const AFTERMATH_MS = 2 * MINUTE;
@@ -54,19 +58,17 @@ export class Load {
 
   private async place(state: LoadState, perSecond: number): Promise<void> {
     const { accepted } = this;
+    const limit = pLimit(MAX_UNANSWERED);
+    const placeOne = async (): Promise<void> => {
+      if (!state.running) return;
+      const [body, key] = [twoBooks(state.customerId), randomUUID()];
+      // Whatever goes wrong, it asks again under the same key.
+      const send = (): Promise<OrderView> => this.system.orders.post('/orders', body, key);
+      accepted.push((await until('orders', send)).id);
+    };
     const requests: Promise<unknown>[] = [];
     while (state.running && requests.length < perSecond * state.seconds) {
-      // Whatever goes wrong, it asks again under the same key.
-      const [body, key] = [twoBooks(state.customerId), randomUUID()];
-      const answered = until('orders', () =>
-        this.system.orders.post<OrderView>('/orders', body, key),
-      );
-      requests.push(
-        answered.then(
-          ({ id }) => accepted.push(id),
-          () => {},
-        ),
-      );
+      requests.push(limit(placeOne).catch(() => {}));
       await sleep(
         Math.max(0, state.startedAt + (requests.length * SECOND) / perSecond - Date.now()),
       );

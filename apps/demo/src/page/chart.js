@@ -84,5 +84,6 @@ export function drawChart({ samples, startedAt, seconds }, marks) {
       shape('text', { class: name, x: end + 10, y: labelY }, `${last[name]} ${name}`),
     );
   }
-  fill(byId('chart'), ...parts);
+  // Lines first, so that none strikes through a label.
+  fill(byId('chart'), ...parts.toSorted((a, b) => a.tagName.localeCompare(b.tagName)));
 }

@@ -18,7 +18,7 @@ const FAULTS = {
 /** @param {Record<string, string | null>} trouble */
 function showHealth(trouble) {
   const lights = Object.entries(trouble).map(([name, cause]) =>
-    Object.assign(el(cause ? 'li.bad' : 'li.good', el('b', name), cause && ` ${cause}`), {
+    Object.assign(el(cause ? 'li.bad' : 'li.good', el('b', name), cause && `: ${cause}`), {
       title: cause ?? 'Work is moving',
     }),
   );
@@ -34,10 +34,7 @@ function showAudit({ orders, pending, lost, duplicated, mismatched, examples }) 
   fill(
     byId('audit'),
     el('h3', 'Audit'),
-    el(
-      'p.muted',
-      `${orders} orders held against billing and the provider, ${pending} of them still open`,
-    ),
+    el('p.muted', `${orders} orders, ${pending} open, held against the provider's ledger`),
     ...harms,
     examples[0] && el('p.muted', examples[0]),
   );

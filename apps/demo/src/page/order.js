@@ -2,7 +2,7 @@
 /** @import { Child } from './dom.js' */
 import { attempt, byId, call, el, fill, money, onSubmit, poll, short } from './dom.js';
 
-/** @typedef {{ tone: 'idle' | 'busy' | 'good' | 'bad', headline: string, lines?: Child[][] }} View */
+/** @typedef {{ tone: 'idle' | 'busy' | 'good' | 'bad', headline: string, lines?: Child[][], note?: string }} View */
 
 let orderId = '';
 
@@ -48,10 +48,11 @@ const STATES = [
       return {
         tone: 'good',
         headline: counted(publications.length, 'record'),
+        note: 'At partition:offset',
         lines: publications.map(({ type, partition, offset, time }) => [
           el('b', type),
           ' ',
-          Object.assign(el('code', `${partition}:${offset}`), { title: 'Partition and offset' }),
+          el('code', `${partition}:${offset}`),
           after(trace, time),
         ]),
       };
@@ -68,11 +69,11 @@ const STATES = [
       return {
         tone: passed ? 'good' : 'busy',
         headline: passed ? 'Moved past it' : 'Not yet past it',
-        lines: begun.map(({ group, partition, committed, passed }) => [
+        note: passed ? 'It will not be delivered again' : 'A crash now delivers it again',
+        lines: begun.map(({ group, partition, committed }) => [
           el('b', group),
           ' resumes at ',
           el('code', `${partition}:${committed}`),
-          el('small', passed ? 'past it' : 'before it'),
         ]),
       };
     },
@@ -131,19 +132,39 @@ const STATES = [
 function show(trace) {
   const cards = STATES.map(([name, where, view], index) => {
     /** @type {View} */
-    const { tone, headline, lines = [] } = trace ? view(trace) : { tone: 'idle', headline: '—' };
+    const {
+      tone,
+      headline,
+      lines = [],
+      note,
+    } = trace ? view(trace) : { tone: 'idle', headline: '—' };
     return el(
       `li.card.${tone}`,
       el('h3', el('span.count', String(index + 1)), name),
       el('strong', headline),
       ...lines.map((line) => el('p', ...line)),
-      lines.length === 0 && el('p.muted', where),
+      el('p.muted', lines.length === 0 ? where : note),
     );
   });
   fill(byId('states'), ...cards);
   byId('states').classList.remove('stale');
   const cancellable = trace?.caller.status === 'pending' || trace?.caller.status === 'paid';
   byId('cancel').toggleAttribute('disabled', !cancellable);
+}
+
+/** @type {{ trace: Trace | null, until: number }} */
+let last = { trace: null, until: 0 };
+
+/** An order that has come to rest is read less often. */
+async function read() {
+  if (!orderId || (last.trace?.orderId === orderId && Date.now() < last.until)) return last.trace;
+  /** @type {Trace} */
+  const trace = await call('GET', `trace/${orderId}`);
+  const atRest =
+    !['pending', 'cancelling'].includes(trace.caller.status) &&
+    trace.progress.every(({ passed }) => passed);
+  last = { trace, until: atRest ? Date.now() + 1500 : 0 };
+  return trace;
 }
 
 export function startOrder() {
@@ -154,9 +175,9 @@ export function startOrder() {
     follow(order.id);
   });
   byId('cancel').addEventListener('click', () => {
+    last.until = 0;
     void attempt(() => call('POST', `console/orders/${orderId}/cancel`));
   });
-  /** @returns {Promise<Trace | null>} */
-  const read = async () => (orderId ? call('GET', `trace/${orderId}`) : null);
+
   poll(300, read, show, () => byId('states').classList.add('stale'));
 }

@@ -29,7 +29,17 @@ function card({ name, title, kind, summary }) {
       ...steps,
       running.has(name) && el('li.muted', el('time', el('span.spinner')), 'Running'),
     ),
-    report?.verdict && verdict(report),
+    report?.verdict
+      ? verdict(report)
+      : el(
+          '.verdict.idle',
+          el(
+            'p.muted',
+            running.has(name)
+              ? 'The verdict follows'
+              : 'Press Run, and the ledgers give the verdict',
+          ),
+        ),
     el('footer', el('code', curl), copy),
   );
   article.dataset.name = name;

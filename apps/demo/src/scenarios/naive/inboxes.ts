@@ -34,7 +34,7 @@ async function checkInvoicedTwice(run: Run): Promise<void> {
   );
   run.check('Ledger entries', entries.length, 2);
   run.check(
-    'Invoiced',
+    'Cents invoiced',
     entries.reduce((sum, { amount }) => sum + amount, 0),
     2 * AMOUNT,
   );

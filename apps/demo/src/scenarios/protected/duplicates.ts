@@ -25,6 +25,7 @@ export const duplicatePublication: Scenario = {
     await consumed(run, publications.at(-1)!);
     run.step('Billing has committed its offset past both');
     run.check('Event IDs', new Set(publications.map(({ eventId }) => eventId)).size, 1);
+    run.check('Dead letters', (await run.tracer.letters(order.operationId)).length, 0);
     await checkLedgers(run, [order]);
     return 'Two records, one charge';
   },

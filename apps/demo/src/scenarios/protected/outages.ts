@@ -13,7 +13,10 @@ async function crashOn(run: Run, point: CrashPoint): Promise<OrderView> {
   run.afterwards(() => run.system.disarmCrashes('billing'));
   await run.system.armCrash('billing', point, run.customerId);
   const order = await place(run);
-  await until('billing to die', async () => !(await isArmed(run).catch(() => false)));
+  await until(
+    'billing to die. Has another replica taken the order?',
+    async () => !(await isArmed(run).catch(() => false)),
+  );
   run.step(`Billing dies by SIGKILL at ${point}`);
   return order;
 }

@@ -122,6 +122,6 @@ export async function checkLedgers(
       ledgers.map(({ refunds }) => refunds.length),
       each(1),
     );
-  run.check('Invoiced', balances[0]?.invoiced, owed);
-  run.check('Paid', balances[0]?.paid, owed);
+  run.check('Cents invoiced', balances[0]?.invoiced, owed);
+  run.check('Cents paid', balances[0]?.paid, owed);
 }
