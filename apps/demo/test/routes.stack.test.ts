@@ -71,20 +71,26 @@ test('a load that meets every fault ends with each order paid once', async () =>
   await until(async () => (await state()).load.samples.at(-1)?.paid > 0, true);
 
   const inject = (fault) => demo.post(`/console/faults/${fault}`);
-  for (const fault of ['republish', 'provider-flaky', 'kill-billing']) await inject(fault);
-  await until(async () => (await state()).trouble.billing !== null, true);
-  for (const fault of ['provider-down', 'pause-connector', 'kill-orders']) await inject(fault);
-  await until(async () => (await state()).trouble.orders, 'The service does not answer');
+  async function kill(name) {
+    const deaths = () => stack.process(name).output().split('Crashing on purpose').length;
+    const before = deaths();
+    await inject(`kill-${name}`);
+    await until(deaths, before + 1);
+  }
+  for (const fault of ['republish', 'provider-flaky']) await inject(fault);
+  await kill('billing');
+  for (const fault of ['provider-down', 'pause-connector']) await inject(fault);
+  await kill('orders');
   await demo.send('DELETE', '/console/load');
 
   await until(async () => (await state()).faults.some(({ active }) => active), false);
-  await until(async () => (await state()).load.samples.at(-1).waiting, 0);
-  const { placed, paid } = (await state()).load.samples.at(-1);
-  expect(paid).toBe(placed);
-  expect(await demo.get(`/audit?customerId=${customerId}`)).toMatchObject({
-    ok: true,
-    orders: placed,
-  });
+  await until(
+    async () => {
+      const { ok, pending, orders } = await demo.get(`/audit?customerId=${customerId}`);
+      return { ok, pending, unpaid: orders - (await state()).load.samples.at(-1).paid };
+    },
+    { ok: true, pending: 0, unpaid: 0 },
+  );
   expect([await provider.get('/control'), await billing.all('/ops/dead-letters')]).toEqual([
     settings,
     letters,

@@ -1,5 +1,5 @@
 import { createKafka, KafkaAdmin } from '@app/kafka';
-import { HOUR } from '@app/service';
+import { HOUR, SECOND } from '@app/service';
 import { Injectable } from '@nestjs/common';
 import {
   PartitionAssigners,
@@ -70,8 +70,11 @@ export class Broker {
 
   /** The next offset that a group will read, by partition. */
   async committed(groupId: string, topic: string): Promise<Map<number, number>> {
-    const [found] = await this.admin.use((admin) =>
-      admin.fetchOffsets({ groupId, topics: [topic] }),
+    // The connection may be from before the broker's last restart.
+    const [found] = await until(
+      'Kafka',
+      () => this.admin.use((admin) => admin.fetchOffsets({ groupId, topics: [topic] })),
+      3 * SECOND,
     );
     return new Map(
       found?.partitions.map((each) => [each.partition, Math.max(0, Number(each.offset))]),
