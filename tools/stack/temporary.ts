@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { ROOT } from './paths.js';
@@ -16,15 +17,22 @@ export async function startTemporary(
   const stack = await Stack.temporary(options);
   const signals = ['SIGINT', 'SIGTERM', 'SIGHUP'];
   const interrupted = (): void => void dispose().finally(() => process.exit(130));
+  // Vitest handles those signals too, and exits before `dispose` has finished.
+  const exiting = (): void =>
+    void spawnSync(process.execPath, ['--import=tsx', 'tools/stack/destroy.ts', stack.directory], {
+      cwd: ROOT,
+    });
   let disposing: Promise<void> | undefined;
   const dispose = (): Promise<void> =>
     (disposing ??= (async () => {
       const filter = (path: string): boolean => path === stack.directory || path.endsWith('.log');
       cpSync(stack.directory, join(ROOT, '.cache/logs'), { recursive: true, filter });
       await stack.destroy();
+      process.off('exit', exiting);
       for (const signal of signals) process.off(signal, interrupted);
     })());
   for (const signal of signals) process.on(signal, interrupted);
+  process.on('exit', exiting);
   await stack.up(options.only).catch(async (error: unknown) => {
     await dispose();
     throw error;
