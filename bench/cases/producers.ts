@@ -115,9 +115,12 @@ async function flatOut({ admin }: Lab, writer: Writer, batch: number, ms: number
   }
   await writer.commit();
   const perSecond = (count * 1000) / (now() - start);
+  // A commit returns before its markers are written, and only they make the records readable.
+  await until(`${count} records to be readable`, async () => {
+    const ends = await admin.fetchTopicOffsets(FLAT_OUT);
+    return ends.reduce((sum, { low, high }) => sum + Number(high) - Number(low), 0) >= count;
+  });
   const partitions = await admin.fetchTopicOffsets(FLAT_OUT);
-  const stored = partitions.reduce((sum, { low, high }) => sum + Number(high) - Number(low), 0);
-  demand(stored >= count, `${count} records were sent, but ${stored} stored`);
   await admin.deleteTopicRecords({ topic: FLAT_OUT, partitions });
   return perSecond;
 }

@@ -8,7 +8,8 @@ import { PARTITIONS, until, type Lab } from './lab.js';
 import { measure, repeat, warmUp, type Window } from './load.js';
 import { anyCustomer } from './orders.js';
 
-const RECORDS_PER_SEND = 3000;
+/** Under Kafka's 1 MiB for a batch, even if all go to one partition. */
+const RECORDS_PER_SEND = 1500;
 const FIRST_BACKLOG = 1000;
 
 export const createPartitioner = kafkajs.Partitioners.DefaultPartitioner;
