@@ -30,8 +30,9 @@ function stripPage(text: string, file: string): string {
       REMOVED.test(join(dirname(file), target)) ? (image ? '' : label) : link,
     );
   const isAboutRemoved = (row: string): boolean => unlink(row) !== row || MENTION.test(row);
+  const subjectOf = (row: string): string => (row.startsWith('|') ? row.split('|')[1]! : row);
   const rows = /^(\|.*\n|- .*\n( {2}.*\n)*|npm run .*\n)/gm;
-  return unlink(text.replace(rows, (row) => (isAboutRemoved(row) ? '' : row)));
+  return unlink(text.replace(rows, (row) => (isAboutRemoved(subjectOf(row)) ? '' : row)));
 }
 
 function editJson<Shape>(change: (json: Shape) => void): (text: string) => string {
