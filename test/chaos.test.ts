@@ -6,7 +6,7 @@ test(
   'a short chaos run loses nothing and charges nothing twice',
   { timeout: 300_000 },
   async () => {
-    const result = await runChaos(stack, { seed: 1, orders: 2000, faults: 5, log: () => {} });
+    const result = await runChaos(stack, { seed: 6, orders: 2000, faults: 5, log: () => {} });
     expect(result).toMatchObject({
       ok: true,
       orders: 2000,

@@ -81,6 +81,16 @@ test.for([
   },
 );
 
+test('Kafka stalls for longer than any request may take: the consumers come back', async () => {
+  await healthy();
+  await stack.pause('kafka');
+  const [order, end] = [await place(), Date.now() + 11_000];
+  await until(async () => [await pipeline(orders), Date.now() > end], [naming('kafka', /No answer/), true]);
+  await stack.resume('kafka');
+  await expectPaidOnce(order);
+  await healthy();
+});
+
 test('a connector task that has failed is restarted, and health names the cause meanwhile', async () => {
   const password = (value) => sql('postgres', `ALTER ROLE orders_cdc PASSWORD '${value}'`);
   onTestFinished(() => password('demo-cdc-password'));

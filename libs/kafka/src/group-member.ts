@@ -9,6 +9,8 @@ import type { Position } from './topics.js';
 /** The least that a broker accepts: a killed replica's partitions wait this long. */
 const SESSION_TIMEOUT_MS = 6 * SECOND;
 const HEARTBEAT_MS = SECOND;
+/** Longer than a rebalance. kafkajs can hang without a word after the broker has stalled. */
+const MAX_SILENCE_MS = 18 * SECOND;
 
 export const CONSUMER_OPTIONS = {
   readUncommitted: false,
@@ -30,10 +32,9 @@ export const RUN_OPTIONS = {
 
 /** One life of a kafkajs consumer. It moves an offset only past work that is durable. */
 export class GroupMember {
-  /** Why it has stopped for good, if it has. */
-  crash: string | undefined;
+  private crash: string | undefined;
   private assignment: Record<string, number[]> | undefined;
-  private lastHeartbeat = 0;
+  private lastHeartbeat = Date.now();
   private readonly blocked = new Map<string, string>();
   private readonly uncommitted = new Map<string, Position>();
   private readonly consumer: Consumer;
@@ -46,7 +47,10 @@ export class GroupMember {
     const consumer = (this.consumer = kafka.consumer({ ...CONSUMER_OPTIONS, groupId }));
     const { CRASH, END_BATCH_PROCESS, GROUP_JOIN, HEARTBEAT, REBALANCING } = consumer.events;
     consumer.on(CRASH, ({ payload }) => (this.crash = messageOf(payload.error)));
-    consumer.on(HEARTBEAT, () => (this.lastHeartbeat = Date.now()));
+    consumer.on(HEARTBEAT, () => {
+      this.lastHeartbeat = Date.now();
+      if (this.crash) void consumer.disconnect().catch(() => {}); // It woke after it was given up.
+    });
     consumer.on(REBALANCING, () => this.assign(undefined));
     consumer.on(GROUP_JOIN, ({ payload }) => this.assign(payload.memberAssignment));
     // A batch of transaction markers or aborted records reaches no handler, and is no lag.
@@ -88,6 +92,17 @@ export class GroupMember {
     this.uncommitted.set(`${topic}/${partition}`, position);
     await this.commit();
     return true;
+  }
+
+  abandon(cause: string): void {
+    this.crash ??= cause;
+    void this.consumer.disconnect().catch(() => {});
+  }
+
+  /** Why it must be replaced, if it must. */
+  failure(): string | undefined {
+    const isSilent = Date.now() - this.lastHeartbeat > MAX_SILENCE_MS;
+    return this.crash ?? (isSilent ? 'The consumer has stopped sending heartbeats' : undefined);
   }
 
   /** Why it is not consuming, if it is not. */

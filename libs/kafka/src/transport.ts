@@ -14,7 +14,7 @@ import { Topics } from './topics.js';
 @Injectable()
 export class KafkaTransport extends Server implements CustomTransportStrategy {
   private readonly kafka: Kafka;
-  private readonly gaps: Occurrence[] = [];
+  private readonly gaps = new Set<Occurrence>();
   private member: GroupMember | undefined;
   private listening = false;
 
@@ -31,7 +31,7 @@ export class KafkaTransport extends Server implements CustomTransportStrategy {
   ) {
     super();
     this.kafka = createKafka(admin.config, (entry) => this.noticeGap(entry));
-    chores.every(SECOND, 'consume from Kafka', () => this.tend());
+    chores.every(SECOND, 'consume from Kafka', () => within(5 * SECOND, this.tend()));
     checks.pipeline.set('kafka', () => admin.use((client) => client.describeCluster()));
     checks.pipeline.set('consumer', async () => {
       const trouble = this.member ? this.member.trouble() : 'The consumer is not connected';
@@ -73,36 +73,36 @@ export class KafkaTransport extends Server implements CustomTransportStrategy {
     if (!this.listening) return;
     const { member } = this;
     if (!member) return this.join();
-    if (member.crash) {
+    const failure = member.failure();
+    if (failure) {
+      member.abandon(failure);
       this.member = undefined;
-      throw new Error(member.crash);
+      throw new Error(failure);
     }
     await member.commit();
     for (const position of await this.rewinds.pending()) {
       if (await member.seek(position)) await this.rewinds.done(position);
     }
-    for (; this.gaps[0]; this.gaps.shift()) {
+    for (const occurrence of this.gaps) {
       const error = "The group's offset left the log, so records may be lost. Republish them";
-      const message = { occurrence: this.gaps[0], key: null, value: null, headers: [] };
+      const message = { occurrence, key: null, value: null, headers: [] };
       await this.letters.park(message, new Refusal('expired', error));
+ this.gaps.delete(occurrence);
     }
   }
 
   private async join(): Promise<void> {
     await this.topics.createMissing();
-    if (!this.listening) return;
+    if (!this.listening || this.member) return;
     const member = new GroupMember(this.kafka, this.admin.config.KAFKA_GROUP_ID, this.deliveries);
     this.member = member;
-    await member.join(this.topics.names).catch(async (error: unknown) => {
-      member.crash = messageOf(error);
-      await member.leave();
-    });
+    void member.join(this.topics.names).catch((error: unknown) => member.abandon(messageOf(error)));
   }
 
   /** A log line is the only sign that kafkajs gives of this. A dead letter makes it visible. */
   private noticeGap({ log }: LogEntry): void {
     if (!log.message.startsWith('Offset out of range, resetting')) return;
-    this.gaps.push({
+    this.gaps.add({
       topic: String(log.topic),
       partition: Number(log.partition),
       at: log.timestamp,
