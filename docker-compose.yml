@@ -141,6 +141,8 @@ services:
     environment:
       CLUSTER_ID: Y2hhcmdlLW9uY2UtZGVtbw
       KAFKA_HEAP_OPTS: -Xms256m -Xmx512m
+      # On a few cores, the JVM's optimising compiler costs more than it gains for minutes on end.
+      KAFKA_JVM_PERFORMANCE_OPTS: &quick-jvm -XX:TieredStopAtLevel=1
       KAFKA_NODE_ID: 1
       KAFKA_PROCESS_ROLES: broker,controller
       KAFKA_LISTENERS: CONTROLLER://kafka:29093,INTERNAL://kafka:19092,HOST://kafka:9092
@@ -176,6 +178,7 @@ services:
     ports: ['127.0.0.1:${CONNECT_PORT:-8083}:8083']
     environment:
       KAFKA_HEAP_OPTS: -Xms256m -Xmx768m
+      KAFKA_JVM_PERFORMANCE_OPTS: *quick-jvm
       # The image's script overwrites the CONNECT_ form of these.
       BOOTSTRAP_SERVERS: kafka:19092
       GROUP_ID: connect

@@ -85,7 +85,10 @@ test('Kafka stalls for longer than any request may take: the consumers come back
   await healthy();
   await stack.pause('kafka');
   const [order, end] = [await place(), Date.now() + 11_000];
-  await until(async () => [await pipeline(orders), Date.now() > end], [naming('kafka', /No answer/), true]);
+  await until(
+    async () => [await pipeline(orders), Date.now() > end],
+    [naming('kafka', /No answer/), true],
+  );
   await stack.resume('kafka');
   await expectPaidOnce(order);
   await healthy();

@@ -1,4 +1,4 @@
-import { v7 as uuidv7 } from 'uuid';
+import { uuidv7 } from 'uuidv7';
 import { demand } from '../harness/audit.js';
 import { Deployment } from '../harness/deployment.js';
 import { now, type Lab } from '../harness/lab.js';

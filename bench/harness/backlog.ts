@@ -1,7 +1,7 @@
 import type { Message, Sender } from 'kafkajs';
 import kafkajs from 'kafkajs';
 import { randomUUID } from 'node:crypto';
-import { v7 as uuidv7 } from 'uuid';
+import { uuidv7 } from 'uuidv7';
 import { demand } from './audit.js';
 import type { Deployment } from './deployment.js';
 import { PARTITIONS, until, type Lab } from './lab.js';

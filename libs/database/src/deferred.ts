@@ -5,8 +5,6 @@ type Column = EntityMetadata['columns'][number];
 /** One statement that will write many rows of one table. */
 export interface Batch {
   readonly table: EntityMetadata;
-  /** Equal for writes that can share a statement. */
-  readonly shape: string;
   readonly columns: Column[];
   /** How an update assigns. An insert has none. */
   readonly set: string | undefined;
@@ -31,26 +29,26 @@ export class DeferredWrites {
 
   add(entity: EntityTarget<ObjectLiteral>, values: ObjectLiteral, set?: string): void {
     const table = this.source.getMetadata(entity);
-    const columns = table.columns.filter((column) => values[column.propertyName] !== undefined);
-    const row: Record<string, unknown> = {};
-    let shape = set ?? 'insert';
-    for (const column of columns) {
-      row[column.databaseName] = encode(column, values[column.propertyName]);
-      shape += `,${column.databaseName}`;
+    const columns: Column[] = [];
+    let row = '';
+    for (const column of table.columns) {
+      const value: unknown = values[column.propertyName];
+      if (value === undefined) continue;
+      row += `${columns.push(column) > 1 ? ',' : ''}"${column.databaseName}":${encode(column, value)}`;
     }
-    const key = row[table.primaryColumns[0]!.databaseName];
+    const key: unknown = values[table.primaryColumns[0]!.propertyName];
 
     // Only a table's latest batch can grow, which keeps the writes to each table in order.
     // One UPDATE changes a row once at most, so a second update of a row needs its own.
     const latest = this.batches.findLastIndex((batch) => batch.table === table);
     let batch = latest >= this.position ? this.batches[latest] : undefined;
-    if (batch?.shape === shape && !batch.keys.has(key)) {
+    if (batch && batch.set === set && isSameList(batch.columns, columns) && !batch.keys.has(key)) {
       this.position = latest;
     } else {
-      batch = { table, shape, columns, set, rows: [], keys: new Set() };
+      batch = { table, columns, set, rows: [], keys: new Set() };
       this.position = this.batches.push(batch) - 1;
     }
-    batch.rows.push(JSON.stringify(row));
+    batch.rows.push(`{${row}}`);
     if (set !== undefined) batch.keys.add(key);
   }
 
@@ -60,13 +58,18 @@ export class DeferredWrites {
   }
 }
 
-/** Puts a value in the form in which Postgres reads it from JSON. */
-function encode({ transformer, type }: Column, given: unknown): unknown {
-  const value = transformer
-    ? [transformer].flat().reduce<unknown>((plain, step) => step.to(plain), given)
-    : given;
-  if (type === 'bytea' && Buffer.isBuffer(value)) return `\\x${value.toString('hex')}`;
-  return typeof value === 'bigint' ? String(value) : value;
+function isSameList(left: Column[], right: Column[]): boolean {
+  return left.length === right.length && left.every((column, index) => column === right[index]);
+}
+
+/** Writes a value as the JSON from which Postgres reads it. */
+function encode({ transformer, type }: Column, given: unknown): string {
+  let value = given;
+  if (Array.isArray(transformer)) for (const step of transformer) value = step.to(value);
+  else if (transformer) value = transformer.to(value);
+  if (value instanceof Date) return `"${value.toISOString()}"`;
+  if (type === 'bytea' && Buffer.isBuffer(value)) return `"\\\\x${value.toString('hex')}"`;
+  return typeof value === 'bigint' ? String(value) : JSON.stringify(value ?? null);
 }
 
 export function toStatement({ table, columns, set, rows, keys }: Batch): [string, unknown[]] {

@@ -87,7 +87,7 @@ export class KafkaTransport extends Server implements CustomTransportStrategy {
       const error = "The group's offset left the log, so records may be lost. Republish them";
       const message = { occurrence, key: null, value: null, headers: [] };
       await this.letters.park(message, new Refusal('expired', error));
- this.gaps.delete(occurrence);
+      this.gaps.delete(occurrence);
     }
   }
 

@@ -2,7 +2,7 @@ import type { Transaction } from '@app/database';
 import { operationId, type EventType, type Operation } from '@app/events';
 import { explain, text, validTraceparent } from '@app/service';
 import { Injectable } from '@nestjs/common';
-import { v7 as uuidv7 } from 'uuid';
+import { uuidv7 } from 'uuidv7';
 import { z } from 'zod';
 import { OutboxEvent } from './outbox.schema.js';
 

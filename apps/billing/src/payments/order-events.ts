@@ -4,7 +4,7 @@ import { Effects } from '@app/effects';
 import type { Operation } from '@app/events';
 import { Inbox, InboxService, Refusal } from '@app/inbox';
 import { Controller } from '@nestjs/common';
-import { v7 as uuidv7 } from 'uuid';
+import { uuidv7 } from 'uuidv7';
 import { LedgerEntry } from '../ledger/ledger-entry.entity.js';
 import { Payment } from './payment.entity.js';
 import type { Transfer } from './transfer.js';

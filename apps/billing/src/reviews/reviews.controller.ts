@@ -5,7 +5,7 @@ import { MAX_PAGE_SIZE, oneOf, Problem, Replies, text, uuid } from '@app/service
 import { Body, Controller, Param, Post } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
 import { In } from 'typeorm';
-import { v7 as uuidv7 } from 'uuid';
+import { uuidv7 } from 'uuidv7';
 import { z } from 'zod';
 import { Payment } from '../payments/payment.entity.js';
 import { standingOf } from '../payments/standing.js';

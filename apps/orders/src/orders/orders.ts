@@ -3,7 +3,7 @@ import type { Transaction } from '@app/database';
 import { Outbox } from '@app/outbox';
 import { Problem } from '@app/service';
 import { Injectable, Logger } from '@nestjs/common';
-import { v7 as uuidv7 } from 'uuid';
+import { uuidv7 } from 'uuidv7';
 import { Order } from './order.entity.js';
 import { totalOf, type NewOrder } from './order.schemas.js';
 

@@ -4,7 +4,7 @@ import { Injectable } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
 import { STATUS_CODES } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { v7 as uuidv7 } from 'uuid';
+import { uuidv7 } from 'uuidv7';
 import { Control } from '../control/control.js';
 import { Faults, SLOW_MS, type Fault } from '../control/faults.js';
 import type { NewCharge, NewRefund } from './api.schemas.js';

@@ -2,7 +2,7 @@ import { Database, type Lane, type Transaction } from '@app/database';
 import { liveGauge, toPage, type Page } from '@app/service';
 import { Injectable, Logger } from '@nestjs/common';
 import { createHash } from 'node:crypto';
-import { v7 as uuidv7 } from 'uuid';
+import { uuidv7 } from 'uuidv7';
 import { REASONS, type Reason, type Refusal } from '../core/refusal.js';
 import { readOperationId, type Message } from '../events/message.js';
 import type { DeadLetter } from './dead-letter.js';
