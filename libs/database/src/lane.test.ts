@@ -31,7 +31,7 @@ test('a stream commits its good items once and in order, and stops at an outage'
 test('a queue of requests that is too long refuses the rest', async () => {
   const lane = new Lane('requests', async (group: number[]) => group);
   const results = await Promise.allSettled(
-    Array.from({ length: 4100 }, (_, item) => lane.add(item)),
+    Array.from({ length: 2100 }, (_, item) => lane.add(item)),
   );
   expect(results.filter((each: any) => each.reason instanceof Overloaded)).toHaveLength(100);
 });

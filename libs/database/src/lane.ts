@@ -5,7 +5,7 @@ import { DatabaseBusy, DatabaseUnavailable, Overloaded } from './errors.js';
 const MAX_MEMBERS = 500;
 /** A member that fails alone is tried this often before its error stands. */
 const MAX_ATTEMPTS = 3;
-const MAX_WAITING_CALLERS = 4000;
+const MAX_WAITING_CALLERS = 2000;
 const CALLER_PATIENCE_MS = 4 * SECOND;
 
 /**
