@@ -1,6 +1,6 @@
 import { Connect } from '@app/outbox';
 import { finding, Replies, Report, report, SECOND, type Finding } from '@app/service';
-import { Controller, Get } from '@nestjs/common';
+import { Controller, Get, Optional } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CONSUMER_OPTIONS, RUN_OPTIONS } from './group-member.js';
@@ -28,35 +28,28 @@ export class KafkaReportController {
     private readonly admin: KafkaAdmin,
     private readonly topics: Topics,
     private readonly watermarks: Watermarks,
-    private readonly connect: Connect,
+    @Optional() private readonly connect?: Connect,
   ) {}
 
   @Get()
   @Replies(200, Report, "Hold Kafka's live settings against what the guarantees need")
   read(): Promise<Report> {
-    return report(
-      new Map(
-        Object.entries({
-          producer: async () => judgeProducer(await this.fromConnector('config')),
-          consumer: async () => judgeConsumer(CONSUMER_OPTIONS, RUN_OPTIONS),
-          'consumed topics': () => this.inspectTopics(this.topics.names),
-          'published topics': async () => this.inspectTopics(await this.published()),
-          transactions: () => this.inspectTransactions(),
-        }),
-      ),
-    );
-  }
-
-  private async fromConnector<Reply = Settings>(route: string): Promise<Reply> {
-    if (!this.connect.config.CONNECT_URL) throw new Error('CONNECT_URL is not set');
-    const reply = await this.connect.call<Reply>('GET', route);
-    if (!reply) throw new Error(`${this.connect.connector} is not registered in Kafka Connect`);
-    return reply;
+    const { connect } = this; // A service that only consumes has no connector.
+    const inspections = {
+      ...(connect && {
+        producer: async () => judgeProducer(await ask(connect, 'config')),
+        'published topics': async () => this.inspectTopics(await this.published(connect)),
+      }),
+      consumer: async () => judgeConsumer(CONSUMER_OPTIONS, RUN_OPTIONS),
+      'consumed topics': () => this.inspectTopics(this.topics.names),
+      transactions: () => this.inspectTransactions(),
+    };
+    return report(new Map(Object.entries(inspections)));
   }
 
   /** Connect lists a topic once it has written to it. Heartbeats are not events. */
-  private async published(): Promise<string[]> {
-    const written = await this.fromConnector<Record<string, { topics: string[] }>>('topics');
+  private async published(connect: Connect): Promise<string[]> {
+    const written = await ask<Record<string, { topics: string[] }>>(connect, 'topics');
     return Object.values(written)
       .flatMap(({ topics }) => topics)
       .filter((topic) => topic.endsWith('.events') && !this.topics.names.includes(topic));
@@ -120,4 +113,11 @@ export class KafkaReportController {
       ]),
     );
   }
+}
+
+async function ask<Reply = Settings>(connect: Connect, route: string): Promise<Reply> {
+  if (!connect.config.CONNECT_URL) throw new Error('CONNECT_URL is not set');
+  const reply = await connect.call<Reply>('GET', route);
+  if (!reply) throw new Error(`${connect.connector} is not registered in Kafka Connect`);
+  return reply;
 }
