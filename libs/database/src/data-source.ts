@@ -47,7 +47,7 @@ export function createDataSource(
     poolSize: DATABASE_POOL_SIZE,
     connectTimeoutMS: 3 * SECOND,
     poolErrorHandler: (error: Error) => Logger.warn(error.message, 'Database'),
-    extra: { ...timeouts, keepAlive: true, idleTimeoutMillis: 60 * SECOND },
+    extra: { ...timeouts, pipeline: true, keepAlive: true, idleTimeoutMillis: 60 * SECOND },
   });
 }
 

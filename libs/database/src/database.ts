@@ -1,6 +1,6 @@
 import type { OnApplicationShutdown } from '@nestjs/common';
 import type { DataSource, EntityManager } from 'typeorm';
-import { DatabaseUnavailable } from './errors.js';
+import { DatabaseUnavailable, Overtaken } from './errors.js';
 import { Lane, type LaneKind } from './lane.js';
 import { Session } from './session.js';
 import { Transaction } from './transaction.js';
@@ -28,9 +28,16 @@ export class Database implements OnApplicationShutdown {
     return this.use(session, () => work(session.manager));
   }
 
+  /** One that was overtaken runs once more, and then sees what overtook it. */
   transaction<Result>(work: (tx: Transaction) => Promise<Result>): Promise<Result> {
-    const tx = new Transaction(this.source);
-    return this.use(tx, () => work(tx));
+    const attempt = (): Promise<Result> => {
+      const tx = new Transaction(this.source);
+      return this.use(tx, () => work(tx));
+    };
+    return attempt().catch((error: unknown) => {
+      if (error instanceof Overtaken) return attempt();
+      throw error;
+    });
   }
 
   /** Items that arrive together share a transaction. `work` returns one result for each. */

@@ -21,6 +21,9 @@ export class DatabaseBusy extends TryLater {
   }
 }
 
+/** Another transaction has committed a key that this one had reserved. */
+export class Overtaken extends DatabaseBusy {}
+
 export class Overloaded extends TryLater {
   constructor() {
     super(503, 'Too much work is waiting. Try again');

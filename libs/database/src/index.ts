@@ -6,4 +6,5 @@ export * from './errors.js';
 export * from './paginate.js';
 export * from './prune.js';
 export * from './session.js';
+export * from './text-array.js';
 export * from './transaction.js';

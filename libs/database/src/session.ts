@@ -1,8 +1,14 @@
-import type { PoolClient } from 'pg';
-import type { DataSource, EntityManager, QueryResult, QueryRunner } from 'typeorm';
+import type { Client, PoolClient, QueryConfig } from 'pg';
+import {
+  QueryFailedError,
+  type DataSource,
+  type EntityManager,
+  type QueryResult,
+  type QueryRunner,
+} from 'typeorm';
 import { classify, DatabaseUnavailable } from './errors.js';
 
-/** One connection from the pool. Every statement passes through `run`, TypeORM's too. */
+/** One connection from the pool. Every statement passes through `guard`, TypeORM's too. */
 export class Session {
   /** A statement has failed, though the code that ran it may have caught the error. */
   protected failed = false;
@@ -56,10 +62,30 @@ export class Session {
     }
   }
 
-  protected async run(sql: string, parameters?: unknown[]): Promise<QueryResult> {
+  protected run(sql: string, parameters?: unknown[]): Promise<QueryResult> {
+    return this.guard(() => this.send(sql, parameters, true));
+  }
+
+  /** Sends statements in one write, none waiting for the last. Gives the rows that each wrote. */
+  protected pipeline(statements: QueryConfig<Buffer[]>[]): Promise<number | null>[] {
+    const { stream } = (this.client as PoolClient & Client).connection;
+    stream.cork();
+    const counts = statements.map((statement) =>
+      this.guard(() =>
+        this.client!.query(statement).then(
+          ({ rowCount }) => rowCount,
+          (cause: Error) => Promise.reject(new QueryFailedError(statement.text, [], cause)),
+        ),
+      ),
+    );
+    stream.uncork();
+    return counts;
+  }
+
+  private async guard<Result>(send: () => Promise<Result>): Promise<Result> {
     if (this.outage) throw this.outage;
     try {
-      return await this.send(sql, parameters, true);
+      return await send();
     } catch (cause) {
       this.failed = true;
       const error = classify(cause);

@@ -26,7 +26,7 @@ test.for([
   ['key', { payload: { id: '', text: '' } }],
   ['operation.id', { operation: { id: 'x'.repeat(129), time: new Date() } }],
   ['operation.time', { operation: { id: 'op', time: new Date(NaN) } }],
-  ['Unicode', { payload: { id: '1', text: '\0' } }],
+  ['NUL', { payload: { id: '\0', text: '' } }],
 ] as const)(
   'an event that could not be published fails its transaction: %s',
   async ([cause, changes]) => {

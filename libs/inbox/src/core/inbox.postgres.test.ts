@@ -74,6 +74,49 @@ test.for(Object.entries(deposits))(
   },
 );
 
+/** Starts a claim whose transaction stays open, and returns the function that lets it go on. */
+async function hold(lane, each, work) {
+  let [entered, release] = [] as any[];
+  const isInside = new Promise((resolve) => (entered = resolve));
+  const outcome = lane({
+    ...each,
+    work: (tx) => work(tx, () => new Promise((resolve) => entered((release = resolve)))),
+  });
+  await isInside;
+  return () => (release(), outcome);
+}
+
+test('a request that is overtaken before its claim is written replays the winner', async () => {
+  const deposit = (answer) => (tx) => (deposits['a deferred update'](0, 5)(tx), answer);
+  const winner = claim(deposit('won'));
+  const finish = await hold(
+    new InboxService(database).lane('requests'),
+    winner,
+    async (tx, wait) => {
+      await wait();
+      return deposit('lost')(tx);
+    },
+  );
+  expect(await applyElsewhere(winner)).toEqual({ kind: 'applied', result: 'won' });
+  expect(await finish()).toEqual({ kind: 'replayed', result: 'won' });
+  expect(await balances()).toEqual([5, 0, 0]);
+});
+
+test("no statement of a duplicate's handler runs, even while the winner is still open", async () => {
+  await database.query('CREATE SEQUENCE statements'); // A rollback does not take it back.
+  const count = (tx) => tx.query(`SELECT nextval('statements')::int AS count`);
+  const duplicate = claim((tx) => count(tx).catch(() => 'swallowed'));
+  const finish = await hold(apply, duplicate, async (tx, wait) => {
+    await count(tx);
+    await wait();
+  });
+  const second = applyElsewhere(duplicate);
+  const blocked = `SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'transactionid'`;
+  await expect.poll(() => database.query(blocked)).toHaveLength(1);
+  expect([(await finish()).kind, (await second).kind]).toEqual(['applied', 'replayed']);
+  expect(await count(database)).toEqual([{ count: 2 }]);
+});
+
 const failures = {
   throws: async (tx) => {
     await deposits['an UPDATE'](0, 1000)(tx);
@@ -82,11 +125,12 @@ const failures = {
   'breaks a constraint in a deferred write': (tx) => tx.insertLater(Balance, { id: 9, cents: -1 }),
   'updates a row that is not there': deposits['a deferred update'](9, 1),
   'swallows an SQL error': (tx) => tx.query('SELECT 1 / 0').catch(() => {}),
+  'does not await a statement that fails': (tx) => void tx.query('SELECT 1 / 0').catch(() => {}),
   'swallows the failure of a deferred write': async (tx) => {
     deposits['a deferred update'](9, 1)(tx);
     await tx.query('SELECT').catch(() => {});
   },
-  'returns what Postgres cannot store': () => 'a\0b',
+  'returns what JSON cannot hold': () => 1n,
 };
 
 test.for(Object.entries(failures))(

@@ -2,8 +2,7 @@ import { Database, type LaneKind, type Transaction } from '@app/database';
 import { crashPoint } from '@app/service';
 import { Injectable } from '@nestjs/common';
 import { Counter } from 'prom-client';
-import { AppliedOperation } from '../inbox.schema.js';
-import { insertClaims, nameOf, readClaims, releaseExpired, type ClaimRow } from './claims.js';
+import { Claims, type ClaimRow } from './claims.js';
 import { fingerprint } from './fingerprint.js';
 
 /** Work to be done once for a scope and an operation ID. */
@@ -46,38 +45,29 @@ export class InboxService {
   }
 
   private async applyAll(tx: Transaction, claims: Claim[]): Promise<Outcome[]> {
-    const members = claims.map((claim) => {
-      const { scope, operationId: id, operationTime: time } = claim;
-      const row: ClaimRow = { scope, id, fingerprint: fingerprint(claim.intent), time };
-      return { claim, row, name: nameOf(row) };
-    });
-    // Of several with one name the first claims, and the rest are its duplicates or conflicts.
-    const first = [...new Map(members.toReversed().map((each) => [each.name, each])).values()];
-    const rowsOf = (some: typeof members): ClaimRow[] => some.map(({ row }) => row);
-
-    const won = await insertClaims(tx, rowsOf(first));
-    const stored = await readClaims(tx, rowsOf(first.filter(({ name }) => !won.has(name))));
-    const mayExpire = first.filter(({ name, claim }) => won.has(name) && !claim.evenIfExpired);
-    for (const name of await releaseExpired(tx, rowsOf(mayExpire))) won.delete(name);
+    const members = claims.map((claim) => ({ claim, row: toRow(claim) }));
+    const held = new Claims(tx);
+    await held.stake(members.map(({ row }) => row));
+    await held.releaseExpired(
+      members.filter(({ claim }) => !claim.evenIfExpired).map(({ row }) => row),
+    );
 
     const outcomes: Outcome[] = [];
     // In turn: row locks do not separate handlers that share a transaction.
-    for (const { claim, row, name } of members) {
-      if (won.delete(name)) {
+    for (const { claim, row } of members) {
+      const holder = held.holderOf(row);
+      if (holder === row) {
         if (members.length > 1) tx.nextMember();
         const result = await claim.work(tx);
-        stored.set(name, { fingerprint: row.fingerprint, result });
-        if (result !== undefined) {
-          const key = { operationId: row.id, consumerScope: row.scope };
-          tx.updateLater(AppliedOperation, { ...key, resultJson: result });
-        }
+        held.complete(row, result);
         outcomes.push({ kind: 'applied', result });
-        continue;
+      } else if (!holder) {
+        outcomes.push({ kind: 'expired' });
+      } else if (holder.intentFingerprint === row.intentFingerprint) {
+        outcomes.push({ kind: 'replayed', result: holder.resultJson });
+      } else {
+        outcomes.push({ kind: 'conflict' });
       }
-      const earlier = stored.get(name);
-      if (!earlier) outcomes.push({ kind: 'expired' });
-      else if (earlier.fingerprint !== row.fingerprint) outcomes.push({ kind: 'conflict' });
-      else outcomes.push({ kind: 'replayed', result: earlier.result });
     }
 
     tx.beforeCommit(() => crashPoint('before-commit', () => claims));
@@ -88,4 +78,14 @@ export class InboxService {
     });
     return outcomes;
   }
+}
+
+function toRow({ scope, operationId, operationTime, intent }: Claim): ClaimRow {
+  return {
+    operationId,
+    consumerScope: scope,
+    intentFingerprint: fingerprint(intent),
+    operationTime: operationTime ?? null,
+    resultJson: null,
+  };
 }
