@@ -20,6 +20,9 @@ x-app: &app
 x-app-environment: &app-environment
   HOST: 0.0.0.0
   PORT: 3000
+  # Node and malloc size their pools by the machine, and on a large one hold on to far too much.
+  NODE_OPTIONS: --max-semi-space-size=16
+  MALLOC_ARENA_MAX: 1
   DEMO_MODE: ${DEMO_MODE:-true}
   LOG_LEVEL: ${LOG_LEVEL:-log}
   OTEL_EXPORTER_OTLP_ENDPOINT: ${OTEL_EXPORTER_OTLP_ENDPOINT:-}
@@ -141,8 +144,8 @@ services:
     environment:
       CLUSTER_ID: Y2hhcmdlLW9uY2UtZGVtbw
       KAFKA_HEAP_OPTS: -Xms256m -Xmx512m
-      # On a few cores, the JVM's optimising compiler costs more than it gains for minutes on end.
-      KAFKA_JVM_PERFORMANCE_OPTS: &quick-jvm -XX:TieredStopAtLevel=1
+      # On a few cores, the JVM's optimising compiler costs the broker more than it gains.
+      KAFKA_JVM_PERFORMANCE_OPTS: -XX:TieredStopAtLevel=1
       KAFKA_NODE_ID: 1
       KAFKA_PROCESS_ROLES: broker,controller
       KAFKA_LISTENERS: CONTROLLER://kafka:29093,INTERNAL://kafka:19092,HOST://kafka:9092
@@ -178,7 +181,8 @@ services:
     ports: ['127.0.0.1:${CONNECT_PORT:-8083}:8083']
     environment:
       KAFKA_HEAP_OPTS: -Xms256m -Xmx768m
-      KAFKA_JVM_PERFORMANCE_OPTS: *quick-jvm
+      # On a small heap and a few cores, the simplest collector is the cheapest.
+      KAFKA_JVM_PERFORMANCE_OPTS: -XX:+UseSerialGC
       # The image's script overwrites the CONNECT_ form of these.
       BOOTSTRAP_SERVERS: kafka:19092
       GROUP_ID: connect

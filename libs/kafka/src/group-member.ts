@@ -1,9 +1,10 @@
 import { TryLater } from '@app/database';
-import type { Deliveries, Header, Message } from '@app/inbox';
+import type { Deliveries } from '@app/inbox';
 import { backoffMs, crashPoint, messageOf, SECOND } from '@app/service';
 import { Logger } from '@nestjs/common';
-import type { Consumer, EachBatchPayload, Kafka, KafkaMessage } from 'kafkajs';
+import type { Consumer, EachBatchPayload, Kafka } from 'kafkajs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { KafkaRecord } from './record.js';
 import type { Position } from './topics.js';
 
 /** The least that a broker accepts: a killed replica's partitions wait this long. */
@@ -19,7 +20,8 @@ export const CONSUMER_OPTIONS = {
   rebalanceTimeout: 15 * SECOND,
   heartbeatInterval: HEARTBEAT_MS,
   maxWaitTimeInMs: SECOND,
-  maxBytesPerPartition: 256 * 1024,
+  // About one transaction's worth. More would wait in memory long enough to be costly to collect.
+  maxBytes: 256 * 1024,
   // kafkajs restarts after some crashes only. The transport replaces a member after any.
   retry: { retries: 3, restartOnFailure: () => Promise.resolve(false) },
 };
@@ -130,7 +132,7 @@ export class GroupMember {
   private async handle(payload: EachBatchPayload): Promise<void> {
     const { topic, partition, messages: records } = payload.batch;
     const stream = `${topic}/${partition}`;
-    const messages = records.map((record) => toMessage(topic, partition, record));
+    const messages = records.map((record) => new KafkaRecord(topic, partition, record));
     // kafkajs sends no heartbeat of its own while a batch is being handled.
     const pulse = setInterval(() => void payload.heartbeat().catch(() => {}), HEARTBEAT_MS);
     try {
@@ -159,16 +161,4 @@ export class GroupMember {
       this.blocked.delete(stream);
     }
   }
-}
-
-function toMessage(topic: string, partition: number, record: KafkaMessage): Message {
-  const headers: Header[] = [];
-  for (const [name, given] of Object.entries(record.headers ?? {}) as [string, unknown][]) {
-    // A repeated header is an array. One named like "constructor" brings that property along.
-    for (const value of Array.isArray(given) ? (given as unknown[]) : [given]) {
-      if (value === null || Buffer.isBuffer(value)) headers.push([name, value]);
-    }
-  }
-  const { offset, key, value } = record;
-  return { occurrence: { topic, partition, offset }, key, value, headers };
 }

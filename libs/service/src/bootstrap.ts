@@ -3,6 +3,7 @@ import { NestFactory } from '@nestjs/core';
 import type { CustomTransportStrategy } from '@nestjs/microservices';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
 import type { FastifyInstance } from 'fastify';
+import { setFlagsFromString } from 'node:v8';
 import { collectDefaultMetrics } from 'prom-client';
 import { serveApiDocs } from './http/api-docs.js';
 import { SchemaPipe } from './http/schema-pipe.js';
@@ -46,6 +47,8 @@ async function start({
   tokens = { '/ops': 'OPS_TOKEN', '/': 'API_TOKEN' },
 }: ServiceOptions): Promise<void> {
   const { HOST, PORT, LOG_LEVEL } = new ServiceSettings();
+  // By default the heap may reach four times what is in use. Unlike a limit, this cannot crash.
+  setFlagsFromString('--heap-growing-percent=60');
   const adapter = createServer();
   const server = adapter.getInstance<FastifyInstance>();
   const stopTracing = await startTracing(name);
@@ -58,11 +61,12 @@ async function start({
     adapter,
     { logger: new JsonLogger(LOG_LEVEL), bodyParser: false, abortOnError: false },
   );
+  if (transport)
+    app.connectMicroservice({ strategy: app.get(transport) }, { inheritAppConfig: true });
+  // After the transport has its handlers, so that no event pays for what only requests need.
   app.useGlobalFilters(problemFilter);
   app.useGlobalPipes(new SchemaPipe());
   serveApiDocs(app, name, tokens);
-  if (transport)
-    app.connectMicroservice({ strategy: app.get(transport) }, { inheritAppConfig: true });
 
   await app.init(); // First, so that no event arrives before the modules are ready.
   await app.startAllMicroservices();

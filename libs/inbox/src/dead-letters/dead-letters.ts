@@ -120,7 +120,7 @@ async function insert(tx: Transaction, message: Message, refusal: Refusal): Prom
 
 function operationIdOf(message: Message): string | null {
   try {
-    return readOperationId(message);
+    return readOperationId(message.headers);
   } catch {
     return null;
   }

@@ -7,13 +7,15 @@ import { Refusal } from '../core/refusal.js';
 export type Occurrence = Readonly<Record<string, string | number>>;
 
 export type Header = readonly [name: string, value: Buffer | null];
+type Headers = readonly Header[];
 
 /** A CloudEvent in binary mode, as the bytes that arrived. */
 export interface Message {
   readonly occurrence: Occurrence;
   readonly key: Buffer | null;
   readonly value: Buffer | null;
-  readonly headers: readonly Header[];
+  /** A transport may build the list each time that it is read. */
+  readonly headers: Headers;
 }
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });
@@ -32,7 +34,7 @@ function decode<Output>(what: string, read: () => Output): Output {
   }
 }
 
-function header({ headers }: Message, name: string): string | undefined {
+function header(headers: Headers, name: string): string | undefined {
   let found: string | undefined;
   for (const [key, bytes] of headers) {
     if (!bytes || key.length !== name.length || key.toLowerCase() !== name) continue;
@@ -42,31 +44,31 @@ function header({ headers }: Message, name: string): string | undefined {
   return found;
 }
 
-function required<Output>(message: Message, name: string, schema: z.ZodType<Output>): Output {
-  const value = header(message, name);
+function required<Output>(headers: Headers, name: string, schema: z.ZodType<Output>): Output {
+  const value = header(headers, name);
   if (value === undefined) throw new Refusal('invalid', `${name}: Header is missing`);
   return parse(schema, value, name);
 }
 
 const attribute = text(255);
 
-export function readType(message: Message): string {
-  required(message, 'ce_id', attribute);
-  return required(message, 'ce_type', attribute);
+export function readType(headers: Headers): string {
+  required(headers, 'ce_id', attribute);
+  return required(headers, 'ce_type', attribute);
 }
 
-export function readOperationId(message: Message): string {
-  return required(message, 'ce_operationid', operationId);
+export function readOperationId(headers: Headers): string {
+  return required(headers, 'ce_operationid', operationId);
 }
 
-export function readOperation(message: Message, clockSkewMs: number): Operation {
-  const id = readOperationId(message);
-  const time = required(message, 'ce_operationtime', instant);
+export function readOperation(headers: Headers, clockSkewMs: number): Operation {
+  const id = readOperationId(headers);
+  const time = required(headers, 'ce_operationtime', instant);
   // A time in the future would stretch the window in which a provider's key is trusted.
   if (time.getTime() > Date.now() + clockSkewMs) {
     throw new Refusal('invalid', 'ce_operationtime: Lies in the future');
   }
-  const traceparent = message.headers.find(([name]) => name === 'traceparent')?.[1];
+  const traceparent = headers.find(([name]) => name === 'traceparent')?.[1];
   return { id, time, traceparent: validTraceparent(traceparent?.toString()) };
 }
 

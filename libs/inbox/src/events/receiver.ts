@@ -61,12 +61,13 @@ export class Receiver {
    */
   async receive(message: Message, evenIfExpired = false): Promise<Refusal | undefined> {
     try {
-      const routes = this.routes.get(readType(message));
+      const { headers } = message;
+      const routes = this.routes.get(readType(headers));
       if (!routes) {
         passedOver.inc();
         return undefined;
       }
-      const operation = readOperation(message, this.clock.CLOCK_SKEW_MS);
+      const operation = readOperation(headers, this.clock.CLOCK_SKEW_MS);
       await Promise.all(
         routes.map((route) => this.route(route, message, operation, evenIfExpired)),
       );
