@@ -8,7 +8,7 @@ import { inbox } from './cases/inbox.js';
 import { intake } from './cases/intake.js';
 import { latency } from './cases/latency.js';
 import { memory } from './cases/memory.js';
-import { largeTables, paid, slowProvider } from './cases/paid.js';
+import { largeTables, paid, slowProvider, warmStack } from './cases/paid.js';
 import { producers } from './cases/producers.js';
 import { routes } from './cases/routes.js';
 import { workloads } from './cases/workloads.js';
@@ -58,6 +58,8 @@ async function run(options: Options): Promise<Report> {
   const report: Report = { ratios: {}, setting: '', figures: results.figures };
   await withLab(options, results, async (lab) => {
     report.setting = await describe(lab);
+    progress('Warming them up');
+    await warmStack(lab);
     for (const [index, name] of options.cases.entries()) {
       progress(
         `${name} (${index + 1} of ${options.cases.length}, ${Math.round(process.uptime())} s in)`,

@@ -15,6 +15,15 @@ export function chosen({ options }: Lab, ...among: Contender[]): Contender[] {
   return among.filter((name) => options.contenders.includes(name));
 }
 
+/**
+ * A load that is not measured. Without it, whoever came first would pay for compiling the JVMs'
+ * code and for making the buffers and WAL files that Postgres reuses ever after.
+ */
+export async function warmStack(lab: Lab): Promise<void> {
+  const options = { ...lab.options, warmUp: 3 * lab.options.warmUp, repeats: 0 };
+  await Deployment.run({ ...lab, options }, PAIRS.ours, sustain);
+}
+
 /** Other cases build on this, so it is measured once. */
 export async function capacity(lab: Lab, contender: Contender): Promise<Window[]> {
   if (!measured.has(contender)) {

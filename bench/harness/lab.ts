@@ -8,7 +8,14 @@ import type { Stack } from '../../tools/stack/stack.js';
 import { startTemporary } from '../../tools/stack/temporary.js';
 import type { Options } from '../options.js';
 import type { Results } from '../results.js';
-import { bundleOf, bundlePrograms, installPeers, PROGRAMS, type Program } from './programs.js';
+import {
+  bundleOf,
+  bundlePrograms,
+  installPeers,
+  isOurs,
+  PROGRAMS,
+  type Program,
+} from './programs.js';
 
 export const TOPICS = ['orders.events', 'payments.events'];
 export const PARTITIONS = 6;
@@ -52,10 +59,12 @@ function adjust(services: Services, { profile }: Options): void {
   services.postgres!.command.push('--track_commit_timestamp=on');
   for (const [name, { role }] of Object.entries(PROGRAMS)) {
     const like = services[role]!;
+    // The others keep Node's default heap, which trades memory for speed.
+    const heap = !isOurs(name as Program) && { NODE_OPTIONS: '', MALLOC_ARENA_MAX: '' };
     services[name] = {
       ...like,
       command: ['node', bundleOf(name as Program)],
-      environment: { ...like.environment, NODE_ENV: 'production' },
+      environment: { ...like.environment, ...heap, NODE_ENV: 'production' },
     };
   }
   for (const name of profile ? ['orders', 'billing', 'provider', 'one-row'] : []) {

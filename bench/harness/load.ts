@@ -11,21 +11,17 @@ export interface Window {
   cpu: Cpu;
 }
 
-const warmLabs = new WeakSet<Lab>();
-
 /**
  * Runs rounds of load for the warm-up time, and on for as long again while each is clearly faster
- * than the last. The first load of a run gets longer: it also warms the JVMs and the provider.
+ * than the last.
  * @param round Returns how many units of work it completed.
  */
 export async function warmUp(lab: Lab, round: (ms: number) => Promise<number>): Promise<void> {
-  const roundMs = (lab.options.warmUp * 1000) / 2;
-  const ms = lab.options.warmUp * 1000 * (warmLabs.has(lab) ? 1 : 4);
-  warmLabs.add(lab);
+  const ms = lab.options.warmUp * 1000;
   const begun = now();
   for (let last = 0; ;) {
     const start = now();
-    const rate = (await round(roundMs)) / (now() - start);
+    const rate = (await round(ms / 2)) / (now() - start);
     if (now() - begun >= (rate > last * 1.1 ? 2 * ms : ms)) return;
     last = rate;
   }
