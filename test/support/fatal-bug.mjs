@@ -2,9 +2,10 @@
 import pg from 'pg';
 
 const query = Reflect.get(pg.Client.prototype, 'query');
-pg.Client.prototype.query = function (text, values, ...rest) {
-  if (String(values).includes(process.env.FATAL_ORDER) && text.includes('ledger_entries')) {
+pg.Client.prototype.query = function (statement, ...rest) {
+  const { text = '', values } = statement;
+  if (text.includes('ledger_entries') && String(values).includes(process.env.FATAL_ORDER)) {
     process.kill(process.pid, 'SIGKILL');
   }
-  return query.call(this, text, values, ...rest);
+  return query.call(this, statement, ...rest);
 };
