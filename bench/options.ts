@@ -24,7 +24,7 @@ export const USAGE = `Usage: npm run bench -- [options]
   --contender NAME  Run only these: ${CONTENDERS.join(' ')}
   --repeats N       Windows for each figure (3)
   --seconds N       The length of a window (4)
-  --warm-up N       The least seconds of load before the first window (8)
+  --warm-up N       The least seconds of load before the first window (12)
   --orders N        The size of a large table or backlog (1000000)
   --profile         Write CPU profiles of our services to .cache/profiles
   --json            Print JSON in place of Markdown tables
@@ -48,7 +48,7 @@ const Flags = z
     contender: names(CONTENDERS),
     repeats: z.coerce.number().int().min(1).max(100).default(3),
     seconds: z.coerce.number().min(0.5).max(600).default(4),
-    'warm-up': z.coerce.number().min(0.5).max(600).default(8),
+    'warm-up': z.coerce.number().min(0.5).max(600).default(12),
     orders: z.coerce.number().int().min(2000).max(10_000_000).default(1_000_000),
     profile: z.boolean().default(false),
     json: z.boolean().default(false),

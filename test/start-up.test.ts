@@ -1,7 +1,7 @@
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
 import { apiOf, postgresUrl } from '../tools/stack/clients.js';
-import { freePort } from '../tools/stack/stack.js';
+import { freePort } from '../tools/stack/state.js';
 import { billing, control, orders, provider, sql, stack, unique } from './support/system.js';
 
 test.for([

@@ -20,7 +20,7 @@ export function chosen({ options }: Lab, ...among: Contender[]): Contender[] {
  * code and for making the buffers and WAL files that Postgres reuses ever after.
  */
 export async function warmStack(lab: Lab): Promise<void> {
-  const options = { ...lab.options, warmUp: 3 * lab.options.warmUp, repeats: 0 };
+  const options = { ...lab.options, warmUp: 2 * lab.options.warmUp, repeats: 0 };
   await Deployment.run({ ...lab, options }, PAIRS.ours, sustain);
 }
 

@@ -1,49 +1,19 @@
-import getPort, { portNumbers } from 'get-port';
-import { randomInt, randomUUID } from 'node:crypto';
-import {
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  realpathSync,
-  rmSync,
-  writeFileSync,
-  chmodSync,
-} from 'node:fs';
+import { chmodSync, existsSync, mkdtempSync, readdirSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { build } from './build.js';
-import {
-  portVariables,
-  readCompose,
-  type Service,
-  type Services,
-  type Variables,
-} from './compose.js';
-import { localise, LOOPBACK, mentionedAddresses, publishedPorts, type Ports } from './localise.js';
+import { portVariables, type Service, type Variables } from './compose.js';
+import { localise, LOOPBACK, publishedPorts } from './localise.js';
 import { Advice } from './paths.js';
 import { app } from './programs/app.js';
 import { broker, connect } from './programs/kafka.js';
 import { postgres, psql } from './programs/postgres.js';
 import { answers, isListening, type Context, type Program } from './programs/program.js';
+import { freePort, readState, writeState, type StackOptions, type State } from './state.js';
 import { Supervisor } from './supervisor.js';
 
 const START_TIMEOUT_MS = 180_000;
-
-interface State {
-  id: string;
-  services: Services;
-  ports: Ports;
-}
-
-export interface StackOptions {
-  files?: string[];
-  variables?: Variables;
-  /** Changes the services after they are read: to add one, remove one or change a setting. */
-  adjust?: (services: Services) => void;
-}
 
 /** The services of docker-compose.yml as native processes. Its state is all in one folder. */
 export class Stack {
@@ -52,23 +22,11 @@ export class Stack {
 
   /** Opens a stack that has been configured, by this process or another. */
   constructor(readonly directory: string) {
-    this.state = JSON.parse(readFileSync(join(directory, 'stack.json'), 'utf8')) as State;
+    this.state = readState(directory);
   }
 
   static async configure(directory: string, options: StackOptions): Promise<Stack> {
-    const { files = ['docker-compose.yml'], variables = {}, adjust } = options;
-    const services = readCompose(files, variables);
-    adjust?.(services);
-    const earlier = existsSync(join(directory, 'stack.json'))
-      ? new Stack(directory).state
-      : undefined;
-    if (earlier && votersOf(earlier.services) !== votersOf(services))
-      throw new Advice('The data belongs to another set of brokers. Run: npm run stack -- reset');
-    const ports = { ...earlier?.ports, ...publishedPorts(services) };
-    for (const address of mentionedAddresses(services)) ports[address] ??= await freePort();
-    mkdirSync(directory, { recursive: true });
-    const state: State = { id: earlier?.id ?? randomUUID(), services, ports };
-    writeFileSync(join(directory, 'stack.json'), JSON.stringify(state, null, 2));
+    await writeState(directory, options);
     return new Stack(directory);
   }
 
@@ -257,14 +215,4 @@ export class Stack {
       await sleep(250);
     }
   }
-}
-
-function votersOf({ kafka }: Services): string | undefined {
-  return kafka?.environment.KAFKA_CONTROLLER_QUORUM_VOTERS;
-}
-
-/** From below the range of outgoing connections, one of which could take a stopped service's port. */
-export function freePort(): Promise<number> {
-  const first = randomInt(20_000, 32_000);
-  return getPort({ host: LOOPBACK, port: portNumbers(first, first + 700) });
 }

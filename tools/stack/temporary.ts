@@ -2,7 +2,8 @@ import { spawnSync } from 'node:child_process';
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { ROOT } from './paths.js';
-import { Stack, type StackOptions } from './stack.js';
+import { Stack } from './stack.js';
+import type { StackOptions } from './state.js';
 
 export interface Temporary {
   stack: Stack;

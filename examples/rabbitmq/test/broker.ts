@@ -6,7 +6,7 @@ import { LOOPBACK } from '../../../tools/stack/localise.js';
 import { Advice } from '../../../tools/stack/paths.js';
 import { condaBinaries, installFromConda } from '../../../tools/stack/prerequisites.js';
 import { isListening } from '../../../tools/stack/programs/program.js';
-import { freePort } from '../../../tools/stack/stack.js';
+import { freePort } from '../../../tools/stack/state.js';
 
 async function binaries(): Promise<string> {
   const ready =

@@ -2,7 +2,6 @@ import { Database } from '@app/database';
 import { Problem, SECOND } from '@app/service';
 import { Injectable, type CanActivate } from '@nestjs/common';
 import { hash } from 'node:crypto';
-import { Counter } from 'prom-client';
 import { Control, FAULTS } from './control.js';
 
 export type Fault = (typeof FAULTS)[number];
@@ -20,11 +19,6 @@ const METHODS = new Map<string | undefined, Fault>([
   ['pm_error_no_charge', 'errorNoCharge'],
 ]);
 
-const requests = new Counter({
-  name: 'provider_requests_total',
-  help: 'Requests to /v1, refused or not',
-});
-
 @Injectable()
 export class Faults implements CanActivate {
   private draws = { seed: 0, count: 0 };
@@ -37,7 +31,6 @@ export class Faults implements CanActivate {
 
   /** The outage and the rate limit, which turn a request away unread. */
   canActivate(): boolean {
-    requests.inc();
     const { outage, rateLimitPerSecond } = this.control.settings;
     if (outage) throw new Problem(503, 'The provider is down');
     const second = Math.floor(Date.now() / SECOND);
