@@ -21,6 +21,14 @@ export { ServiceModule };
 /** Longer than a provider attempt and its settlement; shorter than compose's grace period. */
 const DRAIN_TIMEOUT_MS = 25 * SECOND;
 
+/** `NODE_OPTIONS` takes neither. Unlike a limit on the heap, they cannot crash the service. */
+const HEAP_FLAGS = [
+  // By default the heap may reach four times what is in use.
+  '--heap-growing-percent=60',
+  // V8 takes what waits for a commit to be long-lived, and would collect it the costly way.
+  '--no-allocation-site-pretenuring',
+];
+
 export interface ServiceOptions {
   name: string;
   module: Type;
@@ -47,8 +55,7 @@ async function start({
   tokens = { '/ops': 'OPS_TOKEN', '/': 'API_TOKEN' },
 }: ServiceOptions): Promise<void> {
   const { HOST, PORT, LOG_LEVEL } = new ServiceSettings();
-  // By default the heap may reach four times what is in use. Unlike a limit, this cannot crash.
-  setFlagsFromString('--heap-growing-percent=60');
+  for (const flag of HEAP_FLAGS) setFlagsFromString(flag);
   const adapter = createServer();
   const server = adapter.getInstance<FastifyInstance>();
   const stopTracing = await startTracing(name);

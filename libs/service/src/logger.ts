@@ -1,4 +1,5 @@
 import { ConsoleLogger, LOG_LEVELS, type LogLevel } from '@nestjs/common';
+import { pid } from 'node:process';
 import { BadConfiguration } from './settings.js';
 
 /** Nest lists every module and route as it starts, which buries what the service has to say. */
@@ -11,16 +12,13 @@ const START_UP_CHATTER = new Set([
   'RoutesResolver',
 ]);
 
-function isFlat(params: unknown): params is object {
-  if (params?.constructor !== Object) return false;
-  return Object.values(params).every(
-    (each) => typeof each !== 'object' && typeof each !== 'bigint',
-  );
+function isPlain(value: unknown): boolean {
+  return typeof value === 'string' || typeof value === 'number' || value === undefined;
 }
 
 /** One JSON object a line. The lines of one turn of the event loop leave in one write. */
 export class JsonLogger extends ConsoleLogger {
-  private lines = '';
+  private readonly lines: (string | object)[] = [];
 
   constructor(level: LogLevel) {
     super({
@@ -33,13 +31,19 @@ export class JsonLogger extends ConsoleLogger {
 
   /** Each operation logs a line of plain values, which needs none of Nest's costly safeguards. */
   override log(message: unknown, ...rest: unknown[]): void {
-    const [params, context] = rest;
-    if (typeof message !== 'string' || rest.length !== 2 || !isFlat(params)) {
-      return super.log(message, ...rest);
-    }
     if (!this.isLevelEnabled('log')) return;
-    const line = { level: 'log', pid: process.pid, timestamp: Date.now(), message, context };
-    this.append(JSON.stringify(Object.assign({}, line, params, line)));
+    const [params, context] = rest as [Record<string, unknown> | undefined, unknown];
+    const line: Record<string, unknown> = {
+      level: 'log',
+      pid,
+      timestamp: Date.now(),
+      message,
+      context,
+    };
+    if (rest.length !== 2 || params?.constructor !== Object) return super.log(message, ...rest);
+    for (const name in params) line[name] ??= params[name];
+    if (Object.values(line).every(isPlain)) this.append(line);
+    else super.log(message, ...rest);
   }
 
   protected override printAsJson(
@@ -51,13 +55,14 @@ export class JsonLogger extends ConsoleLogger {
     if (options.logLevel !== 'log') this.flush();
   }
 
-  private append(line: string): void {
-    if (!this.lines) setImmediate(() => this.flush());
-    this.lines += `${line}\n`;
+  private append(line: string | object): void {
+    if (this.lines.push(line) === 1) setImmediate(() => this.flush());
   }
 
   private flush(): void {
-    if (this.lines) process.stdout.write(this.lines);
-    this.lines = '';
+    const lines = this.lines
+      .splice(0)
+      .map((line) => (typeof line === 'string' ? line : JSON.stringify(line)));
+    if (lines.length > 0) process.stdout.write(`${lines.join('\n')}\n`);
   }
 }

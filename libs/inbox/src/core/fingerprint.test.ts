@@ -1,4 +1,6 @@
+import canonicalize from 'canonicalize';
 import fc from 'fast-check';
+import { hash } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { fingerprint } from './fingerprint.js';
 
@@ -11,6 +13,26 @@ test('the order of keys does not change a fingerprint, and any value does', () =
     expect(fingerprint({ ...intent, [key]: [value] })).not.toBe(fingerprint(intent));
   });
   fc.assert(property, { seed: 1 });
+});
+
+test('a fingerprint agrees with an implementation of RFC 8785', () => {
+  const values = fc.oneof(
+    fc.jsonValue({ stringUnit: 'binary' }),
+    fc.date(),
+    fc.constant(undefined),
+  );
+  const keys = fc.oneof(fc.string({ unit: 'binary' }), fc.nat().map(String));
+  const property = fc.property(
+    fc.oneof(fc.dictionary(keys, values), fc.array(values)),
+    (intent) => {
+      expect(fingerprint(intent)).toBe(hash('sha256', canonicalize(intent)!));
+    },
+  );
+  fc.assert(property, { seed: 1, numRuns: 500 });
+});
+
+test('an intent that JSON cannot hold is refused', () => {
+  for (const value of [NaN, Infinity, 1n]) expect(() => fingerprint([value])).toThrow('safely');
 });
 
 test('a fingerprint is part of the stored format', () => {

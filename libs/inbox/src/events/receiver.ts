@@ -108,7 +108,7 @@ export class Receiver {
     if (kind === 'expired')
       throw new Refusal(kind, 'The inbox has been pruned past this operation');
     if (kind === 'applied') delay.observe((Date.now() - time.getTime()) / SECOND);
-    this.logger.log(`${type.type} ${kind}`, { operationId: id, ...message.occurrence });
+    this.logger.log(`${type.type} ${kind}`, { ...message.occurrence, operationId: id });
   }
 }
 
