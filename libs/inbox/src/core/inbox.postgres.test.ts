@@ -125,6 +125,7 @@ const failures = {
   'breaks a constraint in a deferred write': (tx) => tx.insertLater(Balance, { id: 9, cents: -1 }),
   'updates a row that is not there': deposits['a deferred update'](9, 1),
   'swallows an SQL error': (tx) => tx.query('SELECT 1 / 0').catch(() => {}),
+  'passes a parameter that cannot be encoded': (tx) => tx.query('SELECT $1::json', [{ a: 1n }]),
   'does not await a statement that fails': (tx) => void tx.query('SELECT 1 / 0').catch(() => {}),
   'swallows the failure of a deferred write': async (tx) => {
     deposits['a deferred update'](9, 1)(tx);
