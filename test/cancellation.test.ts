@@ -113,6 +113,18 @@ test('a refund that the provider fails waits in review, where it cannot be given
   await expectCancelled(order, 'refunded');
 });
 
+test('a lookup lag that grows while billing waits it out does not void a charge', async () => {
+  await control({ lookupLagMs: 2000 });
+  const order = await place({ paymentMethod: 'pm_error_after_charge' });
+  const effect = 'SELECT sealed, goal FROM external_effects WHERE id = $1';
+  const read = () => sql('billing', effect, [`charge:${order.operationId}`]);
+  await until(read, [{ sealed: true, goal: 'perform' }]);
+  await cancel(order);
+  await until(read, [{ sealed: true, goal: 'abort' }]);
+  await control({ lookupLagMs: 5000 });
+  await expectCancelled(order, 'refunded');
+});
+
 test('1,000 orders cancelled at random moments under provider faults leave nobody out of pocket', async () => {
   const rate = 0.03;
   await control({

@@ -105,6 +105,7 @@ test('no order of faults, crashes, approvals and restores charges twice, or char
         authorisedAt: new Date(),
         dueAt: new Date(),
         sealed: false,
+        lagMs: 0,
         receipt: null,
         attempts: [],
       };

@@ -21,7 +21,7 @@ export type Verdict =
   | { kind: 'unavailable'; detail: string; retryAfterMs: number };
 
 export interface Circumstances {
-  terms(): Promise<Terms>;
+  terms(age?: 'fresh'): Promise<Terms>;
   traceparent?: string | undefined;
   /** Of an operation before this time, the database may have forgotten an attempt. */
   remembersSince: Date;
@@ -44,7 +44,7 @@ export class Attempt {
   async run(): Promise<Verdict> {
     try {
       this.terms = await this.given.terms();
-      if (this.effect.sealed) return (await this.search()) ?? { kind: 'undone' };
+      if (this.effect.sealed) return (await this.search()) ?? (await this.conclude());
       return await (this.effect.goal === 'perform' ? this.perform() : this.close());
     } catch (error) {
       const detail = messageOf(error);
@@ -93,6 +93,13 @@ export class Attempt {
     if (others.length > 0)
       return { kind: 'review', detail: `The provider has ${others.length + 1} for this reference` };
     return receipt && this.judge({ kind: 'succeeded', receipt });
+  }
+
+  /** An empty search is proof only if the provider's lag is still no more than was waited. */
+  private async conclude(): Promise<Verdict> {
+    const { lookupLagMs: lagMs } = await this.given.terms('fresh');
+    if (lagMs <= this.effect.lagMs) return { kind: 'undone' };
+    return { kind: 'sealed', detail: "The provider's lookup lag has grown", lagMs };
   }
 
   private inWindow(): boolean {

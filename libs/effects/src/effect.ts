@@ -35,6 +35,8 @@ export class Effect<Asked extends Request = Request> {
   @Column('timestamptz') authorisedAt!: Date;
   /** The key can do nothing more, and the effect is not due until the lookup lag has passed. */
   @Column('boolean') sealed!: boolean;
+  /** The lookup lag that was waited out when it was last sealed. */
+  @Column('int') lagMs!: number;
   /** When a worker may next take it. A lease pushes it ahead. Null while there is nothing to do. */
   @Column('timestamptz', { nullable: true }) dueAt!: Date | null;
   /** Rises with each lease and change, so that a worker can tell that it has been overtaken. */

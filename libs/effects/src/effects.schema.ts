@@ -15,6 +15,7 @@ class Effects1798848000004 implements MigrationInterface {
         generation int NOT NULL DEFAULT 0,
         authorised_at timestamptz NOT NULL,
         sealed boolean NOT NULL DEFAULT false,
+        lag_ms int NOT NULL DEFAULT 0,
         due_at timestamptz DEFAULT now(),
         version int NOT NULL DEFAULT 0,
         receipt json,

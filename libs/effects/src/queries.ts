@@ -2,8 +2,8 @@ import type { Database, Transaction } from '@app/database';
 import type { Effect } from './effect.js';
 
 const COLUMNS = `id, operation_id AS "operationId", request, status, goal, steered_at AS "steeredAt",
-  generation, authorised_at AS "authorisedAt", sealed, due_at AS "dueAt", version, receipt, attempts,
-  traceparent`;
+  generation, authorised_at AS "authorisedAt", sealed, lag_ms AS "lagMs", due_at AS "dueAt", version,
+  receipt, attempts, traceparent`;
 
 /** Due times go by the database's clock, which all replicas share. */
 export type Locked = Effect & { now: Date };

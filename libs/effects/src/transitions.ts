@@ -59,7 +59,12 @@ function changeFor(effect: Effect, verdict: Verdict, now: Date): Partial<Effect>
     case 'unavailable':
       return { dueAt: after(verdict.retryAfterMs + backoff()) };
     case 'sealed':
-      return { status: 'unknown', sealed: true, dueAt: after(verdict.lagMs + 1) };
+      return {
+        status: 'unknown',
+        sealed: true,
+        lagMs: verdict.lagMs,
+        dueAt: after(verdict.lagMs + 1),
+      };
     case 'undone':
       if (effect.goal !== 'renew')
         return { status: effect.goal === 'abort' ? 'aborted' : 'review', dueAt: null };

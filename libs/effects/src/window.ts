@@ -38,9 +38,15 @@ export class KeyWindow {
     checks.retention.set('provider', () => this.inspect());
   }
 
-  async terms(): Promise<Terms> {
-    const { keyRetentionMs, lookupLagMs } = await this.contract();
-    return { windowMs: keyRetentionMs - this.marginMs(lookupLagMs), lookupLagMs };
+  /** They may be a second old, unless they are asked for fresh. */
+  async terms(age?: 'fresh'): Promise<Terms> {
+    const { keyRetentionMs, lookupLagMs } = await (age
+      ? this.provider.contract()
+      : this.contract());
+    return {
+      windowMs: keyRetentionMs - this.marginMs(lookupLagMs),
+      lookupLagMs: Math.ceil(lookupLagMs),
+    };
   }
 
   private marginMs(lookupLagMs: number): number {

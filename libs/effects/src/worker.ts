@@ -103,7 +103,7 @@ export class Worker implements BeforeApplicationShutdown {
     const span = startSpan(request.kind, SpanKind.CLIENT, effect.traceparent ?? undefined);
     const { traceparent } = span;
     const attempt = new Attempt(effect, this.provider, {
-      terms: () => this.window.terms(),
+      terms: (age) => this.window.terms(age),
       remembersSince: this.database.inReachSince,
       traceparent,
     });
