@@ -14,7 +14,7 @@ export interface RequestOptions {
   headers?: Record<string, string | undefined>;
 }
 
-type Method = 'GET' | 'POST' | 'PUT' | 'DELETE';
+export type Method = 'GET' | 'POST' | 'PUT' | 'DELETE';
 
 /** A client for one service. It picks the token by the path. */
 export class Api {

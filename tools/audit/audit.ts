@@ -1,14 +1,15 @@
 import pLimit from 'p-limit';
+import { z } from 'zod';
 import type { Apis } from './api.js';
 import { reconcile, type Judgement } from './reconcile.js';
-import type { BalanceView, LedgerView, OrderView, PaymentView } from './views.js';
+import type { BalanceView, LedgerView, MovementView, OrderView, PaymentView } from './views.js';
 
 export interface Audit {
   ok: boolean;
   orders: number;
   /** Still on their way, or waiting in review. */
   pending: number;
-  /** Accepted, and then missing from the order service or never seen by billing. */
+  /** Accepted or charged, but missing from the order service; or never seen by billing. */
   lost: number;
   /** Charged or refunded more than once. */
   duplicated: number;
@@ -20,17 +21,19 @@ export interface Audit {
 export interface AuditOptions {
   /** The IDs of orders that were answered with 201. */
   accepted?: Iterable<string>;
-  /** Only these customers' orders are judged. */
+  /** Only these customers' orders are judged. Without it, so is money that has no order. */
   customers?: (customerId: string) => boolean;
   /** How long an order may be unknown to billing before it counts as lost. */
   graceMs?: number;
 }
 
+type Kind = 'charges' | 'refunds';
+
 const isOpen = ({ status }: OrderView): boolean => status === 'pending' || status === 'cancelling';
 
 /** Holds orders, billing and the provider's ledger against each other, over REST, under any load. */
 export async function audit(apis: Apis, options: AuditOptions = {}): Promise<Audit> {
-  const { accepted = [], customers = () => true, graceMs = 60_000 } = options;
+  const { accepted = [], customers, graceMs = 60_000 } = options;
   const result: Audit = {
     ok: true,
     orders: 0,
@@ -50,24 +53,27 @@ export async function audit(apis: Apis, options: AuditOptions = {}): Promise<Aud
 
   // Upstream first: whatever an order's status implies has then happened downstream.
   const overdue = Date.now() - graceMs;
-  const orders = (await apis.orders.all<OrderView>('/orders')).filter((order) =>
-    customers(order.customerId),
+  const orders = (await apis.orders.all<OrderView>('/orders')).filter(
+    (order) => customers?.(order.customerId) ?? true,
   );
   const payments = new Map(
     (await apis.billing.all<PaymentView>('/payments')).map((each) => [each.orderId, each]),
   );
-  const [charges, refunds] = [
-    new Map<string, LedgerView['charges']>(),
-    new Map<string, LedgerView['refunds']>(),
-  ];
-  for await (const page of apis.provider.pages<LedgerView>('/control/ledger')) {
-    for (const charge of page.charges) append(charges, charge.reference, charge);
-    for (const refund of page.refunds) append(refunds, refund.reference, refund);
-  }
+  const { charges, refunds } = await movementsByOrder(apis);
 
   result.orders = orders.length;
   const known = new Set(orders.map(({ id }) => id));
-  for (const id of accepted) if (!known.has(id)) count('lost', `order ${id}`);
+  const missing = new Set([...accepted].filter((id) => !known.has(id)));
+  for (const id of missing) count('lost', `order ${id}`);
+
+  // The provider knows no customers, so this needs the orders of them all.
+  const moneyMoved = new Set(customers ? [] : [...charges.keys(), ...refunds.keys()]);
+  const unlisted = [...moneyMoved].filter((id) => !known.has(id) && !missing.has(id));
+  await pLimit(8).map(unlisted, async (id) => {
+    // It may have been placed since the orders were read.
+    if (!(await orderExists(apis, id)))
+      count('lost', `order ${id}, for which the provider has moved money`);
+  });
 
   const byCustomer = new Map<string, OrderView[]>();
   for (const order of orders) {
@@ -92,6 +98,24 @@ export async function audit(apis: Apis, options: AuditOptions = {}): Promise<Aud
       count('mismatched', `balance of ${customerId}`);
   });
   return result;
+}
+
+/** A reference that is not a UUID names no order: the provider's account may have other users. */
+async function movementsByOrder(apis: Apis): Promise<Record<Kind, Map<string, MovementView[]>>> {
+  const movements = { charges: new Map(), refunds: new Map() };
+  for await (const page of apis.provider.pages<LedgerView>('/control/ledger')) {
+    for (const kind of ['charges', 'refunds'] as const) {
+      for (const movement of page[kind].filter(({ reference }) => z.regexes.guid.test(reference)))
+        append(movements[kind], movement.reference.toLowerCase(), movement);
+    }
+  }
+  return movements;
+}
+
+async function orderExists(apis: Apis, id: string): Promise<boolean> {
+  const { status } = await apis.orders.send('GET', `/orders/${id}`);
+  if (status >= 500) throw new Error(`GET /orders/${id} answered ${status}`);
+  return status === 200;
 }
 
 /** A balance can be judged only while none of the customer's orders is moving. */
