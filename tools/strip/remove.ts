@@ -1,33 +1,33 @@
 import { execa } from 'execa';
-import { existsSync, readdirSync, rmSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { read, writeAll } from './files.js';
-import { Advice, exitOnFailure, progress, ROOT } from './stack/paths.js';
+import { read, writeAll } from '../files.js';
+import { Advice, progress, ROOT } from '../stack/paths.js';
 
-// Removes the demo, the examples, the benchmarks and itself. In a file that stays, what belongs to
-// them lies between two comment lines that hold the markers below.
+// In a file that stays, what must go lies between two comment lines that hold these markers.
 const MARKED = /^[^\w\n]*strip:start\b.*\n[^]*?^[^\w\n]*strip:end\b.*\n?/gm;
-const REMOVED =
-  /^(apps\/demo|examples|bench|tools\/strip\.ts)(\/|$)|^docs\/(.*\/)?(demo|console|example|bench|performance|producers)/;
+const FOLDERS = ['apps/demo', 'examples', 'bench', 'tools/strip', 'test/fixtures/generated-1'];
+const PAGES = /^docs\/(.*\/)?(demo|console|example|bench|performance|producers)/;
 const MENTION =
   /\b(apps\/demo\b|examples\/|bench\/|npm run (-s )?(demo|bench|strip)\b)|tools\/strip/;
 const TEXT = /(\.(ts|mjs|json|ya?ml|md|example)|ignore|^\.ci\/[\w-]+)$/;
 const LINK = /(!?)\[([^\]]*)\]\(([^)#]*)[^)]*\)/g;
 
-function filesUnder(folder: string): string[] {
-  return readdirSync(join(ROOT, folder), { withFileTypes: true }).flatMap((entry) => {
-    if (/^(node_modules|dist|\.git|\.cache|\.stack|package-lock\.json)$/.test(entry.name))
-      return [];
-    const path = join(folder, entry.name);
-    return entry.isDirectory() ? filesUnder(path) : [path];
-  });
+export function isRemoved(path: string): boolean {
+  return PAGES.test(path) || FOLDERS.some((folder) => `${path}/`.startsWith(`${folder}/`));
+}
+
+export async function assertCommitted(removed: string[]): Promise<void> {
+  const options = { cwd: ROOT, reject: false };
+  const { stdout } = await execa('git', ['status', '--porcelain', '--', ...removed], options);
+  if (stdout) throw new Advice(`These changes would be lost. Commit them first:\n${stdout}`);
 }
 
 /** A row or an item about what is removed goes. Elsewhere a link to it becomes plain text. */
 function stripPage(text: string, file: string): string {
   const unlink = (line: string): string =>
     line.replace(LINK, (link, image: string, label: string, target: string) =>
-      REMOVED.test(join(dirname(file), target)) ? (image ? '' : label) : link,
+      isRemoved(join(dirname(file), target)) ? (image ? '' : label) : link,
     );
   const isAboutRemoved = (row: string): boolean => unlink(row) !== row || MENTION.test(row);
   const subjectOf = (row: string): string => (row.startsWith('|') ? row.split('|')[1]! : row);
@@ -86,36 +86,27 @@ function orphans(removed: string[], kept: string[]): string[] {
   );
 }
 
-await exitOnFailure(async () => {
-  const run = execa({ cwd: ROOT });
-  const all = filesUnder('.');
-  const [removed, kept] = [
-    all.filter((file) => REMOVED.test(file)),
-    all.filter((file) => !REMOVED.test(file)),
-  ];
-  const status = await run('git', ['status', '--porcelain', '--', ...removed], { reject: false });
-  if (status.stdout)
-    throw new Advice(`These changes would be lost. Commit them first:\n${status.stdout}`);
-
+/** Removes the files, and what the kept ones say about them. */
+export async function remove(removed: string[], kept: string[]): Promise<void> {
   const unused = orphans(removed, kept);
   if (unused.length > 0) {
     progress(`Uninstalling ${unused.join(', ')}`);
-    await run('npm', ['uninstall', '--ignore-scripts', '--no-audit', '--no-fund', ...unused]);
+    const flags = ['--ignore-scripts', '--no-audit', '--no-fund'];
+    await execa('npm', ['uninstall', ...flags, ...unused], { cwd: ROOT });
   }
 
-  const texts = kept.filter((file) => TEXT.test(file));
+  const texts = kept.filter((file) => TEXT.test(file) && !file.endsWith('package-lock.json'));
   const edited = texts.map((file): [string, string] => {
     const text = read(file).replace(MARKED, '');
     return [file, file.endsWith('.md') ? stripPage(text, file) : (EDITS[file]?.(text) ?? text)];
   });
   await writeAll(Object.fromEntries(edited.filter(([file, text]) => text !== read(file))));
 
-  const folders = ['apps/demo', 'examples', 'bench', 'dist'];
-  for (const path of [...folders, ...removed]) {
+  for (const path of [...FOLDERS, 'dist', ...removed]) {
     if (!existsSync(join(ROOT, path))) continue;
     rmSync(join(ROOT, path), { recursive: true });
     progress(`removed  ${path}`);
   }
   const mentions = texts.filter((file) => MENTION.test(read(file)));
   if (mentions.length > 0) progress(`These still mention what was removed: ${mentions.join(', ')}`);
-});
+}
