@@ -30,6 +30,8 @@ export function watch(stack: Stack, signal: AbortSignal): void {
       const built = contents();
       if (built === running) return;
       running = built;
+      // A service that was stopped stays stopped: `nest start` may be running in its place.
+      if ((await stack.process(name).state()) === 'stopped') return;
       progress(`Restarting ${name}`);
       await stack.stop(name);
       if (!signal.aborted) await stack.launch(name);
