@@ -75,6 +75,22 @@ test('a closed key bars a late request', async () => {
   expect([(await charge(key)).status, await charges()]).toEqual([410, 0]);
 });
 
+test('pm_always_bad_gateway fails every call about its reference, until it is repaired', async () => {
+  const { id, key, charge, charges } = purchase('pm_always_bad_gateway');
+  const replies = [
+    await charge(key),
+    await charge(randomUUID()),
+    await provider.send('GET', `/v1/operations/${key}`),
+    await provider.send('POST', `/v1/operations/${key}/close`),
+    await provider.send('GET', `/v1/charges?reference=${id}`),
+  ];
+  expect([...replies.map(({ status }) => status), await charges()]).toEqual([
+    502, 502, 502, 502, 502, 0,
+  ]);
+  await provider.post('/control/repair-gateway');
+  expect([(await charge(key)).status, await charges()]).toEqual([201, 1]);
+});
+
 test.for([
   ['pm_error_after_charge', 1],
   ['pm_error_no_charge', 0],

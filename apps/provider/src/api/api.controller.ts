@@ -1,4 +1,3 @@
-import { Database } from '@app/database';
 import { pageOf, Problem, Replies, type Page } from '@app/service';
 import {
   Body,
@@ -13,10 +12,9 @@ import {
 } from '@nestjs/common';
 import { ApiHeader } from '@nestjs/swagger';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { LessThanOrEqual } from 'typeorm';
 import type { z } from 'zod';
-import { Control } from '../control/control.js';
-import { Faults } from '../control/faults.js';
+import { ControlService } from '../control/control.service.js';
+import { FaultsService } from '../control/faults.service.js';
 import {
   ByReference,
   ContractView,
@@ -26,9 +24,8 @@ import {
   NewRefund,
   StoredView,
 } from './api.schemas.js';
-import { Movement } from './entities.js';
-import { Keys, type Result } from './keys.js';
-import { failure, Processor } from './processor.js';
+import type { Movement } from './entities.js';
+import { ProcessorService } from './processor.service.js';
 
 const KeyHeader = ApiHeader({
   name: 'Idempotency-Key',
@@ -46,14 +43,12 @@ const Key = createParamDecorator((_: unknown, context): string => {
   return data;
 });
 
-@UseGuards(Faults)
+@UseGuards(FaultsService)
 @Controller('v1')
 export class ApiController {
   constructor(
-    private readonly processor: Processor,
-    private readonly keys: Keys,
-    private readonly control: Control,
-    private readonly database: Database,
+    private readonly processor: ProcessorService,
+    private readonly control: ControlService,
   ) {}
 
   @Post('charges')
@@ -65,7 +60,7 @@ export class ApiController {
   )
   charge(
     @Key() id: string,
-    @Body({ schema: NewCharge }) charge: NewCharge,
+    @Body({ schema: NewCharge }) charge: z.output<typeof NewCharge>,
     @Res() reply: FastifyReply,
   ): Promise<void> {
     return this.processor.process(id, charge, reply);
@@ -76,7 +71,7 @@ export class ApiController {
   @Replies(201, MovementView, 'Refund a charge in full, under the same contract')
   refund(
     @Key() id: string,
-    @Body({ schema: NewRefund }) refund: NewRefund,
+    @Body({ schema: NewRefund }) refund: z.output<typeof NewRefund>,
     @Res() reply: FastifyReply,
   ): Promise<void> {
     return this.processor.process(id, refund, reply);
@@ -84,29 +79,30 @@ export class ApiController {
 
   @Get('operations/:key')
   @Replies(200, StoredView, 'Look up the reply that a key holds')
-  async lookup(@Param('key', { schema: key }) id: string): Promise<StoredView> {
-    const result = await this.keys.lookup(id);
-    if (!result) throw new Problem(404, 'key: Holds no result');
-    return toView(result);
+  lookup(@Param('key', { schema: key }) id: z.output<typeof key>): Promise<StoredView> {
+    return this.processor.lookup(id);
   }
 
   @Post('operations/:key/close')
   @Replies(200, StoredView, 'Return the reply that a key holds, or else bar the key')
-  async close(@Param('key', { schema: key }) id: string): Promise<StoredView> {
-    const closed = { request: null, reference: null, ...failure(410, 'The key has been closed') };
-    return toView((await this.keys.use(id, () => () => closed)).result);
+  close(@Param('key', { schema: key }) id: z.output<typeof key>): Promise<StoredView> {
+    return this.processor.close(id);
   }
 
   @Get('charges')
   @Replies(200, pageOf(MovementView), 'Find charges by reference. It outlives keys, but lags')
-  charges(@Query({ schema: ByReference }) { reference }: ByReference): Promise<Page<Movement>> {
-    return this.search('charge', reference);
+  charges(
+    @Query({ schema: ByReference }) { reference }: z.output<typeof ByReference>,
+  ): Promise<Page<Movement>> {
+    return this.processor.search('charge', reference);
   }
 
   @Get('refunds')
   @Replies(200, pageOf(MovementView), 'Find refunds by reference. It outlives keys, but lags')
-  refunds(@Query({ schema: ByReference }) { reference }: ByReference): Promise<Page<Movement>> {
-    return this.search('refund', reference);
+  refunds(
+    @Query({ schema: ByReference }) { reference }: z.output<typeof ByReference>,
+  ): Promise<Page<Movement>> {
+    return this.processor.search('refund', reference);
   }
 
   @Get('contract')
@@ -114,16 +110,4 @@ export class ApiController {
   contract(): z.output<typeof ContractView> {
     return ContractView.parse(this.control.settings);
   }
-
-  private async search(kind: Movement['kind'], reference: string): Promise<Page<Movement>> {
-    const createdAt = LessThanOrEqual(new Date(Date.now() - this.control.settings.lookupLagMs));
-    const items = await this.database.read((manager) =>
-      manager.find(Movement, { where: { kind, reference, createdAt }, order: { id: 'DESC' } }),
-    );
-    return { items, nextCursor: null };
-  }
-}
-
-function toView({ request, status, body }: Result): StoredView {
-  return { closed: request === null, status, body };
 }

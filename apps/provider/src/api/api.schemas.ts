@@ -14,7 +14,6 @@ export const NewRefund = z.object({ chargeId: uuid, reference });
 export type NewRefund = z.output<typeof NewRefund>;
 
 export const ByReference = z.strictObject({ reference: reference.meta({ example: 'order-1' }) });
-export type ByReference = z.output<typeof ByReference>;
 
 export const MovementView = z.object({
   id: z.string(),

@@ -1,10 +1,10 @@
-import { Database, paginate } from '@app/database';
 import { PageQuery, Replies } from '@app/service';
 import { Body, Controller, Delete, Get, Post, Put, Query } from '@nestjs/common';
 import { z } from 'zod';
 import { ByReference, MovementView, reference } from '../api/api.schemas.js';
-import { Movement } from '../api/entities.js';
-import { Changes, Control, Settings } from './control.js';
+import { Changes, ControlService, Settings } from './control.service.js';
+import { FaultsService } from './faults.service.js';
+import { RecordsService } from './records.service.js';
 
 const LedgerQuery = PageQuery.extend({
   reference: reference.optional(),
@@ -19,8 +19,9 @@ const Ledger = z.object({
 @Controller('control')
 export class ControlController {
   constructor(
-    private readonly control: Control,
-    private readonly database: Database,
+    private readonly control: ControlService,
+    private readonly faults: FaultsService,
+    private readonly records: RecordsService,
   ) {}
 
   @Get()
@@ -43,14 +44,8 @@ export class ControlController {
 
   @Get('ledger')
   @Replies(200, Ledger, 'Read the truth, without lag: only money that moved')
-  async ledger(
-    @Query({ schema: LedgerQuery }) query: z.output<typeof LedgerQuery>,
-  ): Promise<object> {
-    const { items, nextCursor } = await this.database.read((manager) =>
-      paginate(manager, Movement, query),
-    );
-    const ofKind = (kind: string): Movement[] => items.filter((movement) => movement.kind === kind);
-    return { charges: ofKind('charge'), refunds: ofKind('refund'), nextCursor };
+  ledger(@Query({ schema: LedgerQuery }) query: z.output<typeof LedgerQuery>): Promise<object> {
+    return this.records.ledger(query);
   }
 
   @Post('expire-keys')
@@ -59,8 +54,19 @@ export class ControlController {
     z.object({ expired: z.int() }),
     "Forget a reference's keys, as if their time had passed",
   )
-  async expireKeys(@Body({ schema: ByReference }) body: ByReference): Promise<{ expired: number }> {
-    const sql = 'DELETE FROM idempotency_keys WHERE reference = $1 RETURNING 1';
-    return { expired: (await this.database.query(sql, [body.reference])).length };
+  async expireKeys(
+    @Body({ schema: ByReference }) { reference }: z.output<typeof ByReference>,
+  ): Promise<{ expired: number }> {
+    return { expired: await this.records.expireKeys(reference) };
+  }
+
+  @Post('repair-gateway')
+  @Replies(
+    200,
+    z.object({ repaired: z.int() }),
+    'Let the references that pm_always_bad_gateway has failed so far through',
+  )
+  repairGateway(): { repaired: number } {
+    return { repaired: this.faults.repairGateway() };
   }
 }

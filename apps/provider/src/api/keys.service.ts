@@ -1,7 +1,7 @@
 import { Database, type Lane, type Transaction } from '@app/database';
 import { Problem } from '@app/service';
 import { Injectable } from '@nestjs/common';
-import { Control } from '../control/control.js';
+import { ControlService } from '../control/control.service.js';
 import { StoredKey } from './entities.js';
 
 export type Result = Omit<StoredKey, 'key' | 'createdAt'>;
@@ -14,12 +14,12 @@ export interface Found {
 
 /** Idempotency keys. A key, its effect and its result commit together. */
 @Injectable()
-export class Keys {
+export class KeysService {
   /** In memory, since a crash ends the requests too. The mock is therefore one process. */
   private readonly inFlight = new Set<string>();
   private readonly lane: Lane<{ key: string; effect?: Effect }, Found | undefined>;
 
-  constructor(database: Database, control: Control) {
+  constructor(database: Database, control: ControlService) {
     this.lane = database.lane('requests', async (tx, requests) => {
       const rows = await tx.query<StoredKey>(
         `SELECT key, request, status, body, created_at AS "createdAt" FROM idempotency_keys WHERE key = ANY($1)`,
@@ -51,7 +51,7 @@ export class Keys {
     return (await this.lane.add({ key }))?.result;
   }
 
-  /** Holds the key while `prepare` runs. Then it replays the key's result, or has the effect. */
+  /** Holds the key while `prepare` runs. Then it replays the key's result, or runs the effect. */
   async use(key: string, prepare: () => Effect | Promise<Effect>): Promise<Found> {
     if (this.inFlight.has(key)) {
       throw new Problem(409, 'A request under this key is in flight', { retryAfterSeconds: 1 });

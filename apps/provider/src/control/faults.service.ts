@@ -2,7 +2,7 @@ import { Database } from '@app/database';
 import { Problem, SECOND } from '@app/service';
 import { Injectable, type CanActivate } from '@nestjs/common';
 import { hash } from 'node:crypto';
-import { Control, FAULTS } from './control.js';
+import { ControlService, FAULTS } from './control.service.js';
 
 export type Fault = (typeof FAULTS)[number];
 
@@ -20,16 +20,20 @@ const METHODS = new Map<string | undefined, Fault>([
 ]);
 
 @Injectable()
-export class Faults implements CanActivate {
+export class FaultsService implements CanActivate {
   private draws = { seed: 0, count: 0 };
   private window = { second: 0, count: 0 };
+  /** What `pm_always_bad_gateway` has been seen with. A restart forgets all three. */
+  private readonly brokenKeys = new Set<string>();
+  private readonly brokenReferences = new Set<string>();
+  private readonly repairedReferences = new Set<string>();
 
   constructor(
-    private readonly control: Control,
+    private readonly control: ControlService,
     private readonly database: Database,
   ) {}
 
-  /** The outage and the rate limit, which turn a request away unread. */
+  /** The outage and the rate limit, which refuse a request before it is read. */
   canActivate(): boolean {
     const { outage, rateLimitPerSecond } = this.control.settings;
     if (outage) throw new Problem(503, 'The provider is down');
@@ -39,6 +43,26 @@ export class Faults implements CanActivate {
       throw new Problem(429, 'Too many requests', { retryAfterSeconds: 1 });
     }
     return true;
+  }
+
+  /** Answers 502 to a charge with `pm_always_bad_gateway`, and to each later call about it. */
+  passGateway(call: { key?: string; reference?: string; paymentMethod?: string }): void {
+    const { key = '', reference = '', paymentMethod } = call;
+    if (paymentMethod === 'pm_always_bad_gateway' && !this.repairedReferences.has(reference)) {
+      this.brokenKeys.add(key);
+      this.brokenReferences.add(reference);
+    }
+    if (this.brokenKeys.has(key) || this.brokenReferences.has(reference)) {
+      throw new Problem(502, 'The gateway for this payment is down');
+    }
+  }
+
+  repairGateway(): number {
+    const { size } = this.brokenReferences;
+    for (const reference of this.brokenReferences) this.repairedReferences.add(reference);
+    this.brokenReferences.clear();
+    this.brokenKeys.clear();
+    return size;
   }
 
   async pick(request: { reference: string; paymentMethod?: string }): Promise<Fault | undefined> {

@@ -1,32 +1,35 @@
-import type { Transaction } from '@app/database';
-import { Problem } from '@app/service';
+import { Database, type Transaction } from '@app/database';
+import { Problem, type Page } from '@app/service';
 import { Injectable } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
 import { STATUS_CODES } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { LessThanOrEqual } from 'typeorm';
 import { uuidv7 } from 'uuidv7';
-import { Control } from '../control/control.js';
-import { Faults, SLOW_MS, type Fault } from '../control/faults.js';
-import type { NewCharge, NewRefund } from './api.schemas.js';
+import { ControlService } from '../control/control.service.js';
+import { FaultsService, SLOW_MS, type Fault } from '../control/faults.service.js';
+import type { NewCharge, NewRefund, StoredView } from './api.schemas.js';
 import { Movement } from './entities.js';
-import { Keys, type Result } from './keys.js';
+import { KeysService, type Result } from './keys.service.js';
 
 type Request = NewCharge | NewRefund;
 
-export function failure(status: number, detail: string): Pick<Result, 'status' | 'body'> {
+function failure(status: number, detail: string): Pick<Result, 'status' | 'body'> {
   return { status, body: { title: STATUS_CODES[status], status, detail } };
 }
 
-/** Moves money once for each key, and misbehaves around that as it has been told to. */
+/** Moves money once for each key, and adds the faults that it has been told to. */
 @Injectable()
-export class Processor {
+export class ProcessorService {
   constructor(
-    private readonly keys: Keys,
-    private readonly faults: Faults,
-    private readonly control: Control,
+    private readonly keys: KeysService,
+    private readonly faults: FaultsService,
+    private readonly control: ControlService,
+    private readonly database: Database,
   ) {}
 
   async process(key: string, request: Request, reply: FastifyReply): Promise<void> {
+    this.faults.passGateway({ key, ...request });
     const fault = await this.faults.pick(request);
     if (fault === 'requestLost') return hangUp(reply);
 
@@ -51,6 +54,32 @@ export class Processor {
     if (result.status >= 400) reply.type('application/problem+json');
     void reply.status(result.status).send(result.body);
   }
+
+  async lookup(key: string): Promise<StoredView> {
+    this.faults.passGateway({ key });
+    const result = await this.keys.lookup(key);
+    if (!result) throw new Problem(404, 'key: Holds no result');
+    return toView(result);
+  }
+
+  async close(key: string): Promise<StoredView> {
+    this.faults.passGateway({ key });
+    const closed = { request: null, reference: null, ...failure(410, 'The key has been closed') };
+    return toView((await this.keys.use(key, () => () => closed)).result);
+  }
+
+  async search(kind: Movement['kind'], reference: string): Promise<Page<Movement>> {
+    this.faults.passGateway({ reference });
+    const createdAt = LessThanOrEqual(new Date(Date.now() - this.control.settings.lookupLagMs));
+    const items = await this.database.read((manager) =>
+      manager.find(Movement, { where: { kind, reference, createdAt }, order: { id: 'DESC' } }),
+    );
+    return { items, nextCursor: null };
+  }
+}
+
+function toView({ request, status, body }: Result): StoredView {
+  return { closed: request === null, status, body };
 }
 
 async function move(
@@ -61,6 +90,7 @@ async function move(
   const isCharge = 'paymentMethod' in request;
   if (isCharge && request.paymentMethod === 'pm_declined')
     return failure(402, 'The card was declined');
+  if (fault === 'declined') return failure(402, 'The bank refused');
   if (fault === 'errorNoCharge') return failure(500, 'Something went wrong');
 
   const money = isCharge

@@ -10,6 +10,7 @@ export const FAULTS = [
   'badGateway',
   'errorAfterCharge',
   'errorNoCharge',
+  'declined',
 ] as const;
 
 export const Settings = z.strictObject({
@@ -41,7 +42,7 @@ const DEFAULTS: Settings = {
 
 /** How the provider behaves. It is stored, since the contract must outlive a crash. */
 @Injectable()
-export class Control implements OnModuleInit {
+export class ControlService implements OnModuleInit {
   settings = DEFAULTS;
 
   constructor(private readonly database: Database) {}
