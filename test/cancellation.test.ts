@@ -16,7 +16,17 @@ import {
   resolveReview,
   statusOf,
 } from './support/orders.js';
-import { billing, caughtUp, control, orders, sql, unique, until } from './support/system.js';
+import { chargeByHand } from './support/provider.js';
+import {
+  billing,
+  caughtUp,
+  control,
+  orders,
+  provider,
+  sql,
+  unique,
+  until,
+} from './support/system.js';
 
 async function expectCancelled(order, status) {
   await until(() => statusOf(order), 'cancelled');
@@ -54,6 +64,69 @@ test.concurrent('a payment in review is voided', async () => {
   const order = await place({ paymentMethod: 'pm_error_no_charge' });
   await paymentBecomes(order, 'needs_review');
   await cancel(order);
+  await expectCancelled(order, 'voided');
+});
+
+/** Publishes an order's cancellation as a new operation. */
+function cancelAgain(order) {
+  const { id: orderId, customerId, total: amount, currency, paymentMethod } = order;
+  const operation = { id: orderId, operationId: randomUUID(), createdAt: new Date().toISOString() };
+  return publish([
+    record('order.cancelled', operation, {
+      orderId,
+      customerId,
+      amount,
+      currency,
+      paymentMethod,
+      chargeOperationId: order.operationId,
+      chargeOperationTime: order.createdAt,
+    }),
+  ]);
+}
+
+test.concurrent(
+  "a stray charge's refund does not count as the refund of the order's own charge",
+  async () => {
+    const order = await place();
+    await expectPaidOnce(order);
+    const stray = await chargeByHand(order);
+    await provider.post('/v1/refunds', { chargeId: stray.id, reference: order.id }, randomUUID());
+    await until(
+      async () => (await provider.get(`/v1/refunds?reference=${order.id}`)).items.length,
+      1,
+    );
+    await cancel(order);
+    const { chargeId } = await paymentBecomes(order, 'refunded');
+    expect((await ledgerOf(order)).refunds).toMatchObject([{ chargeId }, { chargeId: stray.id }]);
+  },
+);
+
+test.concurrent(
+  'a voided payment that is cancelled again stays voided, or is refunded if a charge has turned up',
+  async () => {
+    const order = await place({ paymentMethod: 'pm_error_no_charge' });
+    await paymentBecomes(order, 'needs_review');
+    await cancel(order);
+    await expectCancelled(order, 'voided');
+    const proofs = async () =>
+      (await paymentOf(order)).attempts.filter(({ outcome }) => outcome === 'undone').length;
+    const before = await proofs();
+    await cancelAgain(order);
+    await until(proofs, before + 1);
+    await expectCancelled(order, 'voided');
+    expect((await billing.get(`/ops/outbox?aggregateId=${order.id}`)).items).toHaveLength(1);
+
+    await chargeByHand(order);
+    await cancelAgain(order);
+    await paymentBecomes(order, 'refunded');
+    await expectCancelled(order, 'refunded');
+  },
+);
+
+test.concurrent('cancellations that keep coming do not restart the wait for proof', async () => {
+  const order = await place({ paymentMethod: 'pm_error_no_charge' });
+  await paymentBecomes(order, 'needs_review');
+  await until(async () => (await cancel(order)).status, 'cancelled');
   await expectCancelled(order, 'voided');
 });
 

@@ -1,11 +1,10 @@
+import { keyOf } from '@app/effects';
 import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
-import { createServer } from 'node:http';
-import { buffer } from 'node:stream/consumers';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { foreignOrder, placed, publish } from './support/events.js';
 import {
   balancesOf,
+  cancel,
   expectChargedOnce,
   expectPaidOnce,
   ledgerOf,
@@ -15,6 +14,7 @@ import {
   resolveReview,
   statusOf,
 } from './support/orders.js';
+import { chargeByHand, relayToProvider } from './support/provider.js';
 import {
   billing,
   control,
@@ -63,11 +63,7 @@ test.concurrent('giving up voids the payment and cancels the order', async () =>
 
 test.concurrent('looking again adopts a charge that has turned up, in bulk too', async () => {
   const [found, missing] = await Promise.all([inReview(), inReview()]);
-  await provider.post(
-    '/v1/charges',
-    { amount: 2500, currency: 'EUR', paymentMethod: 'pm_ok', reference: found.order.id },
-    randomUUID(),
-  );
+  await chargeByHand(found.order);
   const paymentIds = [found.payment.id, missing.payment.id, randomUUID()];
   const reply = await billing.post(
     '/ops/payments/resolve',
@@ -80,30 +76,111 @@ test.concurrent('looking again adopts a charge that has turned up, in bulk too',
   expect((await ledgerOf(missing.order)).charges).toEqual([]);
 });
 
+const decide = (payment, decision) =>
+  billing.send('POST', `/ops/payments/${payment.id}/resolve`, {
+    key: randomUUID(),
+    body: { reason: 'A test', ...decision },
+  });
+
+/** Decides, and waits until the payment is back in review. */
+async function returnsToReview(order, action, outcome = 'review') {
+  const before = await paymentOf(order);
+  expect((await resolveReview(before, action)).status).toBe(202);
+  await until(async () => {
+    const { status, attempts } = await paymentOf(order);
+    return [status, attempts.length > before.attempts.length, attempts.at(-1).outcome];
+  }, ['needs_review', true, outcome]);
+}
+
+async function chargedTwice() {
+  const { order, payment } = await inReview();
+  const charges = [await chargeByHand(order), await chargeByHand(order)];
+  await returnsToReview(order, 'approve');
+  return { order, payment, charges };
+}
+
+test.concurrent('a lookup only asks, though the key is unused and inside its window', async () => {
+  const { order } = await inReview();
+  await provider.post('/control/expire-keys', { reference: order.id });
+  await returnsToReview(order, 'lookup');
+  expect((await ledgerOf(order)).charges).toEqual([]);
+});
+
+test.concurrent(
+  'of two charges, the one marked as paid is kept, and a cancellation refunds it',
+  async () => {
+    const { order, payment, charges } = await chargedTwice();
+    const [kept, surplus] = charges;
+    await provider.post('/v1/refunds', { chargeId: surplus.id, reference: order.id }, randomUUID());
+    expect((await decide(payment, { action: 'mark_paid' })).status).toBe(400);
+    expect((await decide(payment, { action: 'mark_paid', chargeId: kept.id })).status).toBe(202);
+    await until(() => statusOf(order), 'paid');
+    expect(await balancesOf(order)).toEqual([{ currency: 'EUR', invoiced: 2500, paid: 2500 }]);
+    expect(await paymentOf(order)).toMatchObject({
+      chargeId: kept.id,
+      resolutions: [{}, { action: 'mark_paid', chargeId: kept.id }],
+    });
+
+    await cancel(order);
+    await paymentBecomes(order, 'refunded');
+    expect((await ledgerOf(order)).refunds).toMatchObject([
+      { chargeId: kept.id },
+      { chargeId: surplus.id },
+    ]);
+  },
+);
+
+test.concurrent(
+  'a cancelled order with two charges cannot be marked as paid, only as refunded',
+  async () => {
+    const { order, payment, charges } = await chargedTwice();
+    await returnsToReview(order, 'give_up');
+    expect((await decide(payment, { action: 'mark_paid', chargeId: charges[0].id })).status).toBe(
+      409,
+    );
+    await decide(payment, { action: 'mark_refunded' });
+    await until(() => statusOf(order), 'cancelled');
+    expect((await paymentOf(order)).status).toBe('refunded');
+    expect(await balancesOf(order)).toEqual([{ currency: 'EUR', invoiced: 0, paid: 0 }]);
+  },
+);
+
+test.concurrent(
+  'a void closes the key of an approval that the database has forgotten',
+  async () => {
+    const { order, payment } = await inReview();
+    await resolveReview(payment, 'give_up');
+    await paymentBecomes(order, 'voided');
+    const key = keyOf({ id: `charge:${order.operationId}`, generation: 1 });
+    await expect(chargeByHand(order, key)).rejects.toThrow('410');
+  },
+);
+
+test('a refund that is declined for good ends when it is marked as refunded by hand', async () => {
+  const order = await place();
+  await expectPaidOnce(order);
+  await control({ faultRates: { declined: 1 }, lookupLagMs: 0 });
+  await cancel(order);
+  const payment = await paymentBecomes(order, 'needs_review');
+  await returnsToReview(order, 'approve', 'declined');
+  expect((await paymentOf(order)).attempts.at(-1).generation).toBe(1);
+  expect((await decide(payment, { action: 'mark_paid', chargeId: payment.chargeId })).status).toBe(
+    409,
+  );
+  await decide(payment, { action: 'mark_refunded' });
+  await until(() => statusOf(order), 'cancelled');
+  expect(await paymentOf(order)).toMatchObject({ status: 'refunded', refundId: null });
+  expect(await balancesOf(order)).toEqual([{ currency: 'EUR', invoiced: 0, paid: 0 }]);
+});
+
 test('an approval while a frozen worker still holds the old key makes one charge', async () => {
   const order = foreignOrder();
-  // Stands between the worker and the provider, and holds back the order's charge.
   let deliverLate;
-  const network = createServer((request, response) => {
-    void buffer(request).then(async (body) => {
-      const forward = () =>
-        provider.send(request.method, request.url, {
-          body: body.length > 0 ? body : undefined,
-          key: request.headers['idempotency-key'],
-        });
-      if (body.includes(order.id)) return void (deliverLate = forward);
-      const reply = await forward();
-      response.writeHead(reply.status).end(JSON.stringify(reply.body));
-    });
-  }).listen(0, '127.0.0.1');
-  onTestFinished(() => network.close().closeAllConnections());
-  await once(network, 'listening');
-  await stack.stop('billing');
-  await healthy(
-    await startReplica('billing', {
-      PROVIDER_URL: `http://127.0.0.1:${(network.address() as any).port}`,
-    }),
+  const PROVIDER_URL = await relayToProvider((body, forward) =>
+    body.includes(order.id) ? new Promise(() => (deliverLate = forward)) : forward(),
   );
+  await stack.stop('billing');
+  await healthy(await startReplica('billing', { PROVIDER_URL }));
 
   order.createdAt = new Date(Date.now() - 3_600_000).toISOString();
   await publish([placed(order)]);

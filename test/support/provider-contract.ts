@@ -117,5 +117,16 @@ export function testProviderContract({ create, accepted, declined }: Sandbox) {
       expect(await succeed(refund)).toEqual(refunded);
       expect(await Promise.all([found(charge), found(refund)])).toEqual([[charged], [refunded]]);
     });
+
+    test('a refund counts only for the charge that it names', async () => {
+      const { request } = newCharge();
+      const refundOf = ({ id }) => ({
+        key: newKey(),
+        request: { ...request, kind: 'refund' as const, chargeId: id },
+      });
+      const own = await succeed({ key: newKey(), request });
+      await succeed(refundOf(await succeed({ key: newKey(), request })));
+      expect((await found(refundOf(own))).filter(({ unrelated }) => !unrelated)).toEqual([]);
+    });
   });
 }

@@ -1,25 +1,25 @@
-import { Global, Module, type DynamicModule, type Type } from '@nestjs/common';
-import { Effects } from './effects.js';
+import { Module, type DynamicModule, type Type } from '@nestjs/common';
+import { EffectsService } from './effects.service.js';
+import { EffectSettings } from './effects.settings.js';
+import { KeyWindow } from './key-window.js';
 import { Provider } from './provider.js';
-import { Recorder } from './recorder.js';
-import { EffectSettings, KeyWindow } from './window.js';
-import { Worker } from './worker.js';
+import { EffectWorker } from './worker.js';
 
-@Global()
 @Module({})
 export class EffectsModule {
+  /** Import it once, in the root module. Some module must also provide an `EffectObserver`. */
   static register(provider: Type<Provider>): DynamicModule {
     return {
       module: EffectsModule,
+      global: true,
       providers: [
         { provide: Provider, useClass: provider },
         EffectSettings,
         KeyWindow,
-        Effects,
-        Recorder,
-        Worker,
+        EffectsService,
+        EffectWorker,
       ],
-      exports: [Effects],
+      exports: [EffectsService],
     };
   }
 }

@@ -1,6 +1,6 @@
 import type { Schema } from '@app/database';
 import type { MigrationInterface, QueryRunner } from 'typeorm';
-import { Effect } from './effect.js';
+import { Effect } from './effect.entity.js';
 
 class Effects1798848000004 implements MigrationInterface {
   async up(runner: QueryRunner): Promise<void> {
@@ -30,4 +30,25 @@ class Effects1798848000004 implements MigrationInterface {
   }
 }
 
-export const effectsSchema: Schema = { entities: [Effect], migrations: [Effects1798848000004] };
+class EffectFencing1799100000040 implements MigrationInterface {
+  async up(runner: QueryRunner): Promise<void> {
+    await runner.query(`
+      ALTER TABLE external_effects
+        ADD fencing_token uuid,
+        ADD failing boolean NOT NULL DEFAULT false,
+        ADD chosen_receipt_id text;
+      CREATE INDEX external_effects_due ON external_effects (failing, due_at) WHERE due_at IS NOT NULL;
+      DROP INDEX external_effects_due_at_idx`);
+  }
+
+  async down(runner: QueryRunner): Promise<void> {
+    await runner.query(`
+      ALTER TABLE external_effects DROP fencing_token, DROP failing, DROP chosen_receipt_id;
+      CREATE INDEX ON external_effects (due_at) WHERE due_at IS NOT NULL`);
+  }
+}
+
+export const effectsSchema: Schema = {
+  entities: [Effect],
+  migrations: [Effects1798848000004, EffectFencing1799100000040],
+};

@@ -1,4 +1,4 @@
-/** What is asked of a provider. It is frozen with the effect, and every attempt sends the same. */
+/** What is asked of a provider. It is stored with the effect, and every attempt sends it unchanged. */
 export interface Request {
   readonly kind: string;
 }
@@ -17,13 +17,15 @@ export interface Receipt {
   readonly createdAt: string;
   /** Whether it is what was asked for: for money, the same amount and currency. */
   readonly matches: boolean;
+  /** It only shares the reference, as the refund of another charge does. A search ignores it. */
+  readonly unrelated?: boolean;
 }
 
 export type Answer =
   | { kind: 'succeeded'; receipt: Receipt }
   /** It will not be done, and the provider is certain of that. */
   | { kind: 'declined'; detail: string }
-  /** The request is malformed, or its key belongs to another. */
+  /** The request is malformed, or its key was used for another request. */
   | { kind: 'rejected'; detail: string }
   /** The key can do nothing more: it is closed, or holds an error. It may have had its effect. */
   | { kind: 'spent'; detail: string }
@@ -37,7 +39,7 @@ export interface Contract {
   lookupLagMs: number;
 }
 
-/** The provider did not look at the request, as with a 401 or a 429. All calls wait it out. */
+/** The provider did not look at the request, as with a 401 or a 429. All calls are paused. */
 export class ProviderUnavailable extends Error {
   constructor(
     message: string,
@@ -58,6 +60,6 @@ export abstract class Provider<Asked extends Request = Request> {
   abstract lookup(call: Call<Asked>): Promise<Answer | undefined>;
   /** Returns the stored answer, or else bars the key, so that no late request can use it. */
   abstract close(call: Call<Asked>): Promise<Answer>;
-  /** Everything done for the request's reference, under any key. It outlives the keys. */
+  /** Everything done for the request's reference, under any key, expired keys included. */
   abstract search(call: Call<Asked>): Promise<Receipt[]>;
 }

@@ -1,68 +1,103 @@
 import { expect, test } from 'vitest';
-import { afterAttempt, afterSteering } from './transitions.js';
+import { afterAttempt, afterCancel, afterReview } from './transitions.js';
 
-const now = new Date(1000);
+const [epoch, now] = [new Date(0), new Date(1000)];
 const receipt = { id: 'a', createdAt: '', matches: true };
-const effect = (changes) => ({
+const effect = (changes = {}): any => ({
   status: 'unknown',
   goal: 'perform',
   generation: 0,
   version: 2,
+  fencingToken: 'mine',
   receipt: null,
   attempts: [],
   dueAt: null,
   ...changes,
 });
-const report = (verdict, version = 2) => ({
-  leased: { id: '', version, generation: 0 },
-  calls: [],
-  verdict,
-});
+const after = (before, result, leased = {}, inReachSince = epoch) =>
+  afterAttempt(
+    effect(before),
+    { leased: effect(leased), inReachSince: epoch, calls: [], result },
+    now,
+    inReachSince,
+  );
+const unanswered = [{ outcome: 'unknown' }, { outcome: 'unknown' }];
 
 test.for([
   [{}, { kind: 'succeeded', receipt }, { status: 'succeeded', receipt, dueAt: null }],
   [{}, { kind: 'declined' }, { status: 'declined', dueAt: null }],
-  [{ status: 'pending' }, { kind: 'unknown' }, { status: 'unknown', dueAt: expect.any(Date) }],
+  [
+    { status: 'pending' },
+    { kind: 'unknown' },
+    { status: 'unknown', dueAt: expect.any(Date), failing: false },
+  ],
+  [{ attempts: unanswered }, { kind: 'unknown' }, { failing: true }],
+  [{ attempts: unanswered, failing: true }, { kind: 'running' }, { failing: false }],
   [{ status: 'pending' }, { kind: 'unavailable', retryAfterMs: 0 }, { status: 'pending' }],
-  [{}, { kind: 'sealed', lagMs: 500 }, { sealed: true, dueAt: new Date(1501) }],
-  [{}, { kind: 'undone' }, { status: 'review', generation: 0 }],
-  [{ goal: 'abort' }, { kind: 'undone' }, { status: 'aborted' }],
-  [{ goal: 'renew' }, { kind: 'undone' }, { goal: 'perform', generation: 1, authorisedAt: now }],
-])('%j, then %j', ([before, verdict, after]) => {
-  expect(afterAttempt(effect(before), report(verdict), now)).toMatchObject(after!);
+  [{}, { kind: 'spent', lagMs: 500 }, { keySpent: true, dueAt: new Date(1501) }],
+  [{ status: 'aborted' }, { kind: 'spent', lagMs: 500 }, { status: 'aborted' }],
+  [{}, { kind: 'confirmedAbsent' }, { status: 'review', generation: 0 }],
+  [{ goal: 'check' }, { kind: 'confirmedAbsent' }, { status: 'review', generation: 0 }],
+  [{ goal: 'abort' }, { kind: 'confirmedAbsent' }, { status: 'aborted' }],
+  [
+    { goal: 'renew' },
+    { kind: 'confirmedAbsent' },
+    { goal: 'perform', generation: 1, authorisedAt: now },
+  ],
+  [{ status: 'dismissed' }, { kind: 'succeeded', receipt }, { status: 'review', receipt: null }],
+])('%j, then %j', ([before, result, expected]) => {
+  expect(after(before, result)).toMatchObject(expected!);
 });
 
-test.for(['declined', 'review', 'unknown', 'undone'])(
-  'an overtaken worker cannot record %s',
+test.for(['declined', 'review', 'unknown', 'confirmedAbsent'])(
+  'a worker cannot record %s after a change, a reused version or a failover',
   (kind) => {
-    expect(
-      afterAttempt(effect({ status: 'succeeded', receipt }), report({ kind }, 1), now),
-    ).toBeUndefined();
+    expect(after({}, { kind }, { version: 1 })).toBeUndefined();
+    expect(after({ fencingToken: 'theirs' }, { kind })).toBeUndefined();
+    expect(after({}, { kind }, {}, now)).toBeUndefined();
   },
 );
 
 test('a late success is recorded, even after a void, and a second receipt replaces nothing', () => {
-  const late = (id) => report({ kind: 'succeeded', receipt: { ...receipt, id } }, 1);
-  expect(afterAttempt(effect({ status: 'aborted' }), late('a'), now)).toMatchObject({
-    status: 'succeeded',
-  });
-  const settled = effect({ status: 'succeeded', receipt });
-  expect(afterAttempt(settled, late('a'), now)).toBeUndefined();
-  expect(afterAttempt(settled, late('b'), now)).toMatchObject({
-    receipt,
-    attempts: [{ detail: 'b' }],
-  });
+  const late = (before, id) =>
+    after(before, { kind: 'succeeded', receipt: { ...receipt, id } }, { version: 1 });
+  expect(late({ status: 'aborted' }, 'a')).toMatchObject({ status: 'succeeded' });
+  const settled = { status: 'succeeded', receipt };
+  expect(late(settled, 'a')).toBeUndefined();
+  expect(late(settled, 'b')).toMatchObject({ receipt, attempts: [{ detail: 'b' }] });
 });
 
 test.for([
   [
-    { status: 'review', sealed: true },
-    'renew',
-    { status: 'unknown', goal: 'renew', sealed: false, dueAt: now },
+    { keySpent: true, dueAt: epoch },
+    { goal: 'abort', keySpent: false, dueAt: now },
   ],
-  [{ status: 'review', goal: 'abort' }, 'renew', { goal: 'abort' }],
-  [{ status: 'succeeded' }, 'abort', { status: 'succeeded', goal: 'abort', dueAt: null }],
-  [{ status: 'declined' }, 'abort', { status: 'declined', goal: 'abort', dueAt: null }],
-] as const)('%j, steered to %s', ([before, direction, after]) => {
-  expect(afterSteering(effect(before), direction, now, now)).toMatchObject(after);
+  [{ status: 'succeeded' }, { status: 'succeeded', goal: 'abort', dueAt: null }],
+  [{ status: 'declined' }, { status: 'declined', goal: 'abort', dueAt: now }],
+  [
+    { status: 'aborted', goal: 'abort' },
+    { status: 'aborted', dueAt: now, goalSetAt: now },
+  ],
+  [
+    { status: 'review', goal: 'abort' },
+    { status: 'unknown', dueAt: now },
+  ],
+])('%j, cancelled', ([before, expected]) => {
+  expect(afterCancel(effect(before), now, now)).toMatchObject(expected!);
+});
+
+test.for([{ keySpent: true, dueAt: epoch }, { status: 'succeeded' }, { status: 'dismissed' }])(
+  'a repeated cancellation leaves %j alone',
+  (before) => {
+    expect(afterCancel(effect({ ...before, goal: 'abort' }), now, now)).toBeUndefined();
+  },
+);
+
+test.for([
+  [{ keySpent: true }, 'renew', { status: 'unknown', goal: 'renew', keySpent: false, dueAt: now }],
+  [{ goal: 'renew' }, 'check', { goal: 'check' }],
+  [{ goal: 'abort' }, 'renew', { goal: 'abort' }],
+] as const)('%j in review, told to %s', ([before, goal, expected]) => {
+  const inReview = effect({ ...before, status: 'review' });
+  expect(afterReview(inReview, goal, now, now)).toMatchObject(expected);
 });

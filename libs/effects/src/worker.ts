@@ -1,19 +1,22 @@
 import { Database } from '@app/database';
 import { Checks, Chores, messageOf, SpanKind, startSpan } from '@app/service';
 import { Injectable, Logger, type BeforeApplicationShutdown } from '@nestjs/common';
+import { randomUUID } from 'node:crypto';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Counter } from 'prom-client';
-import { Attempt } from './attempt.js';
-import type { Effect } from './effect.js';
-import { Effects } from './effects.js';
+import { Attempt, type AttemptResult } from './attempt.js';
+import { CircuitBreaker } from './circuit-breaker.js';
+import { EFFECT_COLUMNS, keyOf, type Effect } from './effect.entity.js';
+import { EffectsService } from './effects.service.js';
+import { EffectSettings } from './effects.settings.js';
+import { KeyWindow } from './key-window.js';
 import { Provider } from './provider.js';
-import { lease } from './queries.js';
-import { Recorder } from './recorder.js';
-import { Throttle } from './throttle.js';
-import { EffectSettings, KeyWindow } from './window.js';
+import { outcomeOf } from './transitions.js';
 
-/** Finds retries that have come due, and the work of replicas that died. New work wakes it. */
+/** A poll finds retries that have come due, and the work of replicas that died. */
 const POLL_MS = 500;
+/** The share of the concurrency that failing effects may take. */
+const FAILING_SHARE = 1 / 4;
 
 const attempts = new Counter({
   name: 'effect_attempts_total',
@@ -21,102 +24,167 @@ const attempts = new Counter({
   labelNames: ['outcome'],
 });
 
-/** Leases effects that are due and attempts them. A lease only saves work: keys give the safety. */
+/** Leases the effects that are due, attempts each, and records the result. */
 @Injectable()
-export class Worker implements BeforeApplicationShutdown {
+export class EffectWorker implements BeforeApplicationShutdown {
   private readonly logger = new Logger('Effects');
-  private readonly running = new Set<Promise<void>>();
-  private readonly throttle: Throttle;
+  private readonly running = new Map<Effect, Promise<void>>();
+  /** Limits all attempts. It opens only if the provider itself is down. */
+  private readonly breaker: CircuitBreaker;
+  /** Limits the attempts at failing effects, which therefore delay no others. */
+  private readonly failingBreaker: CircuitBreaker;
+  private readonly leaseMs: number;
+  private lastSucceeded: Effect | undefined;
   private leasing: Promise<void> | undefined;
   private mayHaveWork = true;
+  private mayHaveFailingWork = true;
   private stopping = false;
 
   constructor(
     private readonly database: Database,
     private readonly provider: Provider,
     private readonly window: KeyWindow,
-    private readonly recorder: Recorder,
-    private readonly config: EffectSettings,
-    effects: Effects,
+    private readonly effects: EffectsService,
+    { PROVIDER_CONCURRENCY, PROVIDER_TIMEOUT_MS }: EffectSettings,
     chores: Chores,
     checks: Checks,
   ) {
-    this.throttle = new Throttle(config.PROVIDER_CONCURRENCY);
-    effects.onDue = () => {
+    this.breaker = new CircuitBreaker(PROVIDER_CONCURRENCY, () => this.providerAnswers());
+    this.failingBreaker = new CircuitBreaker(Math.ceil(PROVIDER_CONCURRENCY * FAILING_SHARE));
+    this.leaseMs = 2 * PROVIDER_TIMEOUT_MS;
+    effects.due.subscribe(() => {
       this.mayHaveWork = true;
       this.wake();
-    };
-    chores.every(POLL_MS, 'attempt effects', () => {
-      effects.onDue();
-      return this.leasing ?? Promise.resolve();
+    });
+    chores.every(POLL_MS, 'attempt effects', async () => {
+      this.mayHaveWork = this.mayHaveFailingWork = true;
+      this.wake();
+      await this.leasing;
     });
     checks.pipeline.set('effects', async () => {
-      if (this.throttle.allowed(Date.now()) === 0) {
-        throw new Error(`Calls to the provider are held back: ${this.throttle.cause}`);
-      }
+      const cause = this.breaker.pausedBy;
+      if (cause !== undefined) throw new Error(`Calls to the provider are held back: ${cause}`);
     });
   }
 
   async beforeApplicationShutdown(): Promise<void> {
     this.stopping = true;
     await this.leasing?.catch(() => {});
-    await Promise.all(this.running);
-  }
-
-  private room(): number {
-    return this.stopping ? 0 : this.throttle.allowed(Date.now()) - this.running.size;
+    await Promise.all(this.running.values());
   }
 
   private wake(): void {
-    if (this.leasing || !this.mayHaveWork || this.room() <= 0) return;
+    const mayHaveAny = this.mayHaveWork || (this.mayHaveFailingWork && this.roomForFailing() > 0);
+    if (this.leasing || this.room() <= 0 || !mayHaveAny) return;
     this.leasing = this.fill();
-    // After a failure the next poll tries again, and reports it.
-    void this.leasing
-      .then(
-        () => true,
-        () => false,
-      )
-      .then((ok) => {
+    this.leasing.then(
+      () => {
         this.leasing = undefined;
-        if (ok) this.wake();
-      });
+        this.wake();
+      },
+      // The next poll tries again, and logs the error.
+      () => (this.leasing = undefined),
+    );
   }
 
   private async fill(): Promise<void> {
-    await nextTurn(); // Attempts that end together make room together.
-    this.mayHaveWork = false;
-    const room = Math.max(0, this.room());
-    // Long enough for the two calls that any verdict but a provider's own answer needs.
-    const leased = await lease(this.database, room, 2 * this.config.PROVIDER_TIMEOUT_MS);
-    if (leased.length === room) this.mayHaveWork = true;
+    await nextTurn(); // Attempts that end in the same turn share one lease query.
+    if (this.mayHaveWork) {
+      this.mayHaveWork = false; // Cleared first: a commit during the query sets it again.
+      if (await this.lease(this.room(), false)) this.mayHaveWork = true;
+    }
+    if (this.mayHaveFailingWork) {
+      this.mayHaveFailingWork = await this.lease(this.roomForFailing(), true);
+    }
+  }
+
+  private room(): number {
+    return this.stopping ? 0 : this.breaker.allowed - this.running.size;
+  }
+
+  private roomForFailing(): number {
+    const running = [...this.running.keys()].filter(({ failing }) => failing).length;
+    return Math.min(this.room(), this.failingBreaker.allowed - running);
+  }
+
+  /** Starts up to `count` attempts, and says whether more effects may be due. */
+  private async lease(count: number, failing: boolean): Promise<boolean> {
+    if (count <= 0) return true;
+    const leased = await this.database.query<Effect>(
+      `UPDATE external_effects
+       SET due_at = now() + $3 * interval '1 ms', version = version + 1, fencing_token = $4
+       WHERE ctid = ANY (ARRAY(
+         SELECT ctid FROM external_effects WHERE failing = $2 AND due_at <= now()
+         ORDER BY due_at LIMIT $1 FOR UPDATE SKIP LOCKED))
+       RETURNING ${EFFECT_COLUMNS}`,
+      [count, failing, this.leaseMs, randomUUID()],
+    );
     for (const effect of leased) {
       const task = this.attempt(effect).then(() => {
-        this.running.delete(task);
+        this.running.delete(effect);
         this.wake();
       });
-      this.running.add(task);
+      this.running.set(effect, task);
     }
+    return leased.length === count;
   }
 
   private async attempt(effect: Effect): Promise<void> {
     const { operationId, request } = effect;
+    const { inReachSince } = this.database;
     const span = startSpan(request.kind, SpanKind.CLIENT, effect.traceparent ?? undefined);
     const { traceparent } = span;
     const attempt = new Attempt(effect, this.provider, {
       terms: (age) => this.window.terms(age),
-      remembersSince: this.database.inReachSince,
+      keepLease: this.leaseKeeper(effect),
+      inReachSince,
       traceparent,
     });
-    const verdict = await attempt.run();
-    span.end({ 'operation.id': operationId, 'effect.outcome': verdict.kind });
-    this.throttle.observe(verdict, Date.now());
-    attempts.inc({ outcome: verdict.kind });
-    const detail = 'detail' in verdict ? verdict.detail : undefined;
-    this.logger.log(`${request.kind} ${verdict.kind}`, { operationId, detail });
-    await this.recorder
-      .record({ leased: effect, calls: attempt.calls, verdict, traceparent })
+    const result = await attempt.run();
+
+    const outcome = outcomeOf(result);
+    span.end({ 'operation.id': operationId, 'effect.outcome': outcome });
+    attempts.inc({ outcome });
+    const detail = 'detail' in result ? result.detail : undefined;
+    this.logger.log(`${request.kind} ${outcome}`, { operationId, detail });
+
+    const recorded = this.effects
+      .record({ leased: effect, inReachSince, calls: attempt.calls, result, traceparent })
       .catch((error: unknown) =>
         this.logger.warn(`Cannot record it yet: ${messageOf(error)}`, { operationId }),
       );
+    await Promise.all([recorded, this.updateBreakers(effect, result)]);
+  }
+
+  /** Renews a lease once a quarter of it has passed. The rest outlasts a call and its recording. */
+  private leaseKeeper({ id, version, fencingToken }: Effect): () => Promise<void> {
+    let renewedAt = Date.now();
+    return async () => {
+      if (Date.now() < renewedAt + this.leaseMs / 4) return;
+      renewedAt = Date.now();
+      const renewed = await this.database.query(
+        `UPDATE external_effects SET due_at = now() + $4 * interval '1 ms'
+         WHERE id = $1 AND version = $2 AND fencing_token = $3 RETURNING 1`,
+        [id, version, fencingToken, this.leaseMs],
+      );
+      if (renewed.length === 0) throw new Error('The lease was lost');
+    };
+  }
+
+  private async updateBreakers(effect: Effect, result: AttemptResult): Promise<void> {
+    if (result.kind === 'succeeded') this.lastSucceeded = effect;
+    await Promise.all([this.breaker.observe(result), this.failingBreaker.observe(result)]);
+  }
+
+  /** Tells an outage from effects that fail by themselves, by asking about one that went well. */
+  private async providerAnswers(): Promise<boolean> {
+    const good = this.lastSucceeded;
+    try {
+      if (good) await this.provider.search({ key: keyOf(good), request: good.request });
+      else await this.window.terms('fresh');
+      return true;
+    } catch {
+      return false;
+    }
   }
 }

@@ -1,9 +1,9 @@
 import { customerId } from '@app/contracts';
-import { Database } from '@app/database';
 import { Replies } from '@app/service';
 import { Controller, Get, Param, Res } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
+import { LedgerService } from './ledger.service.js';
 
 const Balance = z.object({
   customerId: z.string(),
@@ -18,23 +18,14 @@ const Balance = z.object({
 
 @Controller('customers')
 export class BalanceController {
-  constructor(private readonly database: Database) {}
+  constructor(private readonly ledger: LedgerService) {}
 
-  /** Postgres writes the JSON, since a sum can be past what a JavaScript number holds exactly. */
   @Get(':id/balance')
   @Replies(200, Balance, "Sum a customer's ledger, by currency")
   async read(
-    @Param('id', { schema: customerId.meta({ example: 'cus_1' }) }) id: string,
+    @Param('id', { schema: customerId.meta({ example: 'cus_1' }) }) id: z.output<typeof customerId>,
     @Res() reply: FastifyReply,
   ): Promise<void> {
-    const [row] = await this.database.query<{ json: string }>(
-      `SELECT row_to_json(balance)::text AS json FROM (
-         SELECT $1::text AS "customerId", ARRAY(
-           SELECT row_to_json(sums) FROM (
-             SELECT currency, sum(invoiced) AS invoiced, sum(paid) AS paid FROM ledger_entries
-             WHERE customer_id = $1 GROUP BY currency ORDER BY currency) AS sums) AS balances) AS balance`,
-      [id],
-    );
-    await reply.type('application/json').send(row?.json);
+    await reply.type('application/json').send(await this.ledger.balanceAsJson(id));
   }
 }

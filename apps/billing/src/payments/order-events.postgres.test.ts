@@ -1,10 +1,12 @@
 import { OrderPlaced } from '@app/contracts';
-import { Effect, Effects } from '@app/effects';
+import { Effect, EffectObserver, EffectsService } from '@app/effects';
 import { expect, test } from 'vitest';
 import { startHandlers } from '../../../../test/support/handlers.js';
 import { LedgerEntry } from '../ledger/ledger-entry.entity.js';
 import { schemas } from '../schemas.js';
-import { OrderEvents } from './order-events.js';
+import { OrderEventsController } from './order-events.controller.js';
+import { PaymentsService } from './payments.service.js';
+import { SettlementService } from './settlement.service.js';
 
 const order = {
   orderId: 'order-1',
@@ -15,11 +17,15 @@ const order = {
 };
 
 test('an order that arrives twice is invoiced once, and cannot change its amount', async () => {
-  // `Effects` without its module records the charge, and no worker makes it.
+  // `EffectsService` without its module records the charge, and no worker makes it.
   const billing = await startHandlers({
     schemas,
-    controllers: [OrderEvents],
-    providers: [Effects],
+    controllers: [OrderEventsController],
+    providers: [
+      PaymentsService,
+      EffectsService,
+      { provide: EffectObserver, useClass: SettlementService },
+    ],
   });
 
   const operation = await billing.deliverTwice(OrderPlaced, order);

@@ -17,6 +17,14 @@ test.for([
   expect(classify({ status, body }, asked, source)).toMatchObject(answer);
 });
 
+test.for([
+  ['mine', { matches: true }],
+  ['another', { matches: false, unrelated: true }],
+] as const)('a refund of the charge "%s"', ([chargeId, receipt]) => {
+  const reply = { status: 201, body: { ...charge, chargeId } };
+  expect(classify(reply, { ...asked, chargeId: 'mine' }, 'stored')).toMatchObject({ receipt });
+});
+
 test.for([200, 302, 404, 500, 502, 503])(
   'a fresh %i without a charge leaves the outcome unknown',
   (status) => {

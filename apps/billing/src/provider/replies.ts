@@ -12,13 +12,20 @@ export const Movement = z.object({
   id: z.string().regex(/^[\w-]+$/),
   amount: z.int(),
   currency: z.string(),
+  /** The charge that a refund pays back. */
+  chargeId: z.string().nullish(),
   createdAt: z.iso.datetime({ offset: true }),
 });
 
+type Asked = Pick<Transfer, 'amount' | 'currency'> & { chargeId?: string };
+
 export function toReceipt(
-  { id, createdAt, amount, currency }: z.output<typeof Movement>,
-  asked: Pick<Transfer, 'amount' | 'currency'>,
+  { id, createdAt, amount, currency, chargeId }: z.output<typeof Movement>,
+  asked: Asked,
 ): Receipt {
+  if (asked.chargeId && chargeId && chargeId !== asked.chargeId) {
+    return { id, createdAt, matches: false, unrelated: true };
+  }
   return {
     id,
     createdAt,
@@ -27,12 +34,12 @@ export function toReceipt(
 }
 
 /**
- * Says what a reply means, and throws if it leaves the outcome unknown. A fresh 500 may be
- * anyone's. Only a lookup shows that the provider has stored it under the key.
+ * Says what a reply means, and throws if it leaves the outcome unknown. A fresh 500 may come
+ * from a proxy. Only a lookup shows that the provider has stored it under the key.
  */
 export function classify(
   { status, body }: Reply,
-  asked: Pick<Transfer, 'amount' | 'currency'>,
+  asked: Asked,
   source: 'fresh' | 'stored',
 ): Answer {
   if (status === 200 || status === 201) {

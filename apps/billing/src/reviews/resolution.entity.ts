@@ -7,5 +7,7 @@ export class Resolution {
   @PrimaryColumn('uuid') operationId!: string;
   @Column('text') action!: string;
   @Column('text') reason!: string;
+  /** The charge that `mark_paid` named. */
+  @Column('text', { nullable: true }) chargeId!: string | null;
   @Column('timestamptz') createdAt!: Date;
 }

@@ -1,25 +1,13 @@
-import {
-  Checks,
-  ClockSettings,
-  duration,
-  finding,
-  positive,
-  SECOND,
-  settings,
-  type Finding,
-} from '@app/service';
+import { Checks, ClockSettings, duration, finding, SECOND, type Finding } from '@app/service';
 import { Injectable } from '@nestjs/common';
+import { EffectSettings } from './effects.settings.js';
 import { Provider, type Contract } from './provider.js';
 
-export class EffectSettings extends settings({
-  PROVIDER_TIMEOUT_MS: positive(5 * SECOND),
-  /** Attempts that one replica runs at a time. */
-  PROVIDER_CONCURRENCY: positive(256),
-}) {}
-
 export interface Terms {
-  /** For how long after an operation its key is sure to be remembered when a request lands. */
+  /** For how long after an operation its key may be sent. Later, the provider may forget it. */
   windowMs: number;
+  /** How long a request may take to land and to show in a search. */
+  marginMs: number;
   lookupLagMs: number;
 }
 
@@ -38,13 +26,15 @@ export class KeyWindow {
     checks.retention.set('provider', () => this.inspect());
   }
 
-  /** They may be a second old, unless they are asked for fresh. */
+  /** The terms may be a second old, unless they are asked for fresh. */
   async terms(age?: 'fresh'): Promise<Terms> {
     const { keyRetentionMs, lookupLagMs } = await (age
       ? this.provider.contract()
       : this.contract());
+    const marginMs = Math.ceil(this.marginMs(lookupLagMs));
     return {
-      windowMs: keyRetentionMs - this.marginMs(lookupLagMs),
+      windowMs: keyRetentionMs - marginMs,
+      marginMs,
       lookupLagMs: Math.ceil(lookupLagMs),
     };
   }

@@ -1,0 +1,38 @@
+import { orderId, PAYMENT_STATUSES } from '@app/contracts';
+import { oneOf, PageQuery, timestamp } from '@app/service';
+import { z } from 'zod';
+
+export const PaymentQuery = PageQuery.extend({
+  orderId: orderId.optional(),
+  status: oneOf(PAYMENT_STATUSES).optional(),
+});
+
+export const PaymentView = z.object({
+  id: z.string(),
+  orderId: z.string(),
+  operationId: z.string(),
+  customerId: z.string(),
+  amount: z.int(),
+  currency: z.string(),
+  status: z.enum(PAYMENT_STATUSES),
+  createdAt: timestamp,
+});
+
+export const PaymentDetail = PaymentView.extend({
+  chargeId: z.string().nullable(),
+  refundId: z.string().nullable(),
+  attempts: z.array(
+    z.object({
+      kind: z.enum(['charge', 'refund']),
+      key: z.string(),
+      generation: z.int(),
+      at: timestamp,
+      calls: z.array(z.string()),
+      outcome: z.string(),
+      detail: z.string().optional(),
+    }),
+  ),
+  resolutions: z.array(
+    z.looseObject({ action: z.string(), reason: z.string(), createdAt: timestamp }),
+  ),
+});

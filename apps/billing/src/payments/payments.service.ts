@@ -1,0 +1,72 @@
+import type { OrderCancelled, OrderPlaced } from '@app/contracts';
+import type { Transaction } from '@app/database';
+import { EffectsService } from '@app/effects';
+import type { Operation } from '@app/events';
+import { InboxService, Refusal } from '@app/inbox';
+import { Injectable } from '@nestjs/common';
+import { uuidv7 } from 'uuidv7';
+import { LedgerEntry } from '../ledger/ledger-entry.entity.js';
+import { Payment } from './payment.entity.js';
+import type { Transfer } from './transfer.js';
+
+export const CHARGE_SCOPE = 'billing.charge';
+
+/** The fields that two events for one operation must agree on. */
+export function intent(order: OrderPlaced): unknown {
+  return [order.orderId, order.customerId, order.amount, order.currency, order.paymentMethod];
+}
+
+/** Starts and cancels payments. `SettlementService` ends them. */
+@Injectable()
+export class PaymentsService {
+  constructor(
+    private readonly effects: EffectsService<Transfer>,
+    private readonly inbox: InboxService,
+  ) {}
+
+  /** Invoices the order and records the charge to be made. The provider is called after the commit. */
+  charge(tx: Transaction, order: OrderPlaced, operation: Operation): { paymentId: string } {
+    const { orderId, customerId, amount, currency } = order;
+    const id = uuidv7();
+    tx.insertLater(LedgerEntry, { customerId, orderId, currency, invoiced: amount, paid: 0 });
+    tx.insertLater(Payment, {
+      id,
+      orderId,
+      operationId: operation.id,
+      customerId,
+      amount,
+      currency,
+      status: 'pending',
+    });
+    this.effects.start(tx, operation, { kind: 'charge', paymentId: id, ...order });
+    return { paymentId: id };
+  }
+
+  /** Voids the payment, or refunds it if a charge exists. A voided payment is checked again. */
+  async cancel(tx: Transaction, order: OrderCancelled, operation: Operation): Promise<void> {
+    const payment = await tx.manager.findOneBy(Payment, { orderId: order.orderId });
+    if (!payment) await this.applyMissingOrder(tx, order);
+    const operationId = payment?.operationId ?? order.chargeOperationId;
+    const charge = await this.effects.lock(tx, 'charge', operationId);
+    if (!charge) throw new Error(`Operation ${operationId} has no charge`);
+    await this.effects.cancel(tx, charge, operation);
+  }
+
+  /**
+   * The cancellation came before `order.placed`, which is parked or was lost in a restore. The
+   * order is applied here and cancelled in the same transaction, so its event will be a replay.
+   */
+  private async applyMissingOrder(tx: Transaction, cancelled: OrderCancelled): Promise<void> {
+    const { chargeOperationId: id, chargeOperationTime, ...order } = cancelled;
+    const time = new Date(chargeOperationTime);
+    const { kind } = await this.inbox.applyIn(tx, {
+      scope: CHARGE_SCOPE,
+      operationId: id,
+      operationTime: time,
+      intent: intent(order),
+      evenIfExpired: true,
+      work: () => this.charge(tx, order, { id, time }),
+    });
+    if (kind === 'conflict') throw new Refusal(kind, `Operation ${id} charged something else`);
+  }
+}
