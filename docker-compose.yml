@@ -44,6 +44,8 @@ x-event-environment: &event-environment
   KAFKA_BROKERS: kafka:19092
   CONNECT_URL: http://connect:8083
   CONNECTOR_FILE: /etc/connect/outbox-connector.json
+  # Connect flushes every second here, so a slot that stands still for this long has stalled.
+  CONNECTOR_STALL_MS: 15000
 
 services:
   orders:

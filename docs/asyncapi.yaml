@@ -17,6 +17,8 @@ channels:
         $ref: '#/components/messages/order.cancelled'
       order.placed:
         $ref: '#/components/messages/order.placed'
+      order.unanswered:
+        $ref: '#/components/messages/order.unanswered'
   payments.events:
     address: payments.events
     messages:
@@ -169,6 +171,29 @@ components:
             type: string
             minLength: 1
             maxLength: 128
+          items:
+            description: With these, the order service can rebuild an order that its database lost
+            type: array
+            items:
+              type: object
+              properties:
+                sku:
+                  type: string
+                  minLength: 1
+                  maxLength: 128
+                quantity:
+                  type: integer
+                  minimum: 1
+                  maximum: 1000000
+                unitPrice:
+                  type: integer
+                  minimum: 0
+                  maximum: 999999999999
+                  description: In the currency's minor unit
+              required:
+                - sku
+                - quantity
+                - unitPrice
         required:
           - orderId
           - customerId
@@ -176,6 +201,29 @@ components:
           - currency
           - paymentMethod
         description: An order was accepted, and is to be charged once
+      bindings:
+        kafka:
+          key:
+            type: string
+    order.unanswered:
+      name: order.unanswered
+      headers:
+        type: object
+        allOf:
+          - $ref: '#/components/schemas/headers'
+        properties:
+          ce_type:
+            const: order.unanswered
+      payload:
+        type: object
+        properties:
+          orderId:
+            type: string
+            minLength: 1
+            maxLength: 128
+        required:
+          - orderId
+        description: An order still waits for its outcome. If there is one, it is to be announced again
       bindings:
         kafka:
           key:
@@ -322,6 +370,18 @@ components:
           currency:
             type: string
             pattern: ^[A-Za-z]{3}$
+          paymentMethod:
+            type: string
+            minLength: 1
+            maxLength: 128
+          chargeOperationId:
+            type: string
+            minLength: 1
+            maxLength: 128
+          chargeOperationTime:
+            type: string
+            format: date-time
+            pattern: ^(?:(?:\d\d[2468][048]|\d\d[13579][26]|\d\d0[48]|[02468][048]00|[13579][26]00)-02-29|\d{4}-(?:(?:0[13578]|1[02])-(?:0[1-9]|[12]\d|3[01])|(?:0[469]|11)-(?:0[1-9]|[12]\d|30)|(?:02)-(?:0[1-9]|1\d|2[0-8])))T(?:(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d+)?(?:Z|([+-](?:[01]\d|2[0-3]):[0-5]\d)))$
         required:
           - orderId
           - customerId

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { resolveReviews } from '../tools/chaos/operator.js';
 import { seeded } from '../tools/chaos/random.js';
-import { parked, placed, publish, record } from './support/events.js';
+import { placed, publish, record, retriesRunOut } from './support/events.js';
 import {
   balancesOf,
   cancel,
@@ -155,7 +155,7 @@ test('a cancellation that overtakes its parked order is not undone by the redriv
     `ALTER TABLE payments ADD CONSTRAINT bug CHECK (customer_id <> '${customerId}') NOT VALID`,
   );
   const order = await place({ customerId });
-  const letter = await parked(billing, order.operationId);
+  const letter = await retriesRunOut(order.operationId);
   await mend();
   await cancel(order);
   await expectCancelled(order, 'voided');

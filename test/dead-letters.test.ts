@@ -1,7 +1,15 @@
 import kafkajs from 'kafkajs';
 import { randomBytes } from 'node:crypto';
 import { expect, onTestFinished, test } from 'vitest';
-import { foreignOrder, lettersOf, parked, placed, publish, record } from './support/events.js';
+import {
+  foreignOrder,
+  lettersOf,
+  parked,
+  placed,
+  publish,
+  record,
+  retriesRunOut,
+} from './support/events.js';
 import { expectChargedOnce, paymentOf } from './support/orders.js';
 import {
   billing,
@@ -133,7 +141,7 @@ test.for(['gzip', 'snappy', 'lz4', 'zstd'])(
   },
 );
 
-test('a handler that always throws is parked as failed, and a redrive after the mend applies it once', async () => {
+test('a handler that throws for an hour is parked as failed, and a redrive after the fix applies it once', async () => {
   const [first, second, before, after] = Array.from({ length: 4 }, () => foreignOrder());
   const mend = () => sql('billing', 'ALTER TABLE payments DROP CONSTRAINT IF EXISTS bug');
   onTestFinished(mend);
@@ -142,8 +150,8 @@ test('a handler that always throws is parked as failed, and a redrive after the 
     `ALTER TABLE payments ADD CONSTRAINT bug CHECK (order_id NOT IN ('${first.id}', '${second.id}')) NOT VALID`,
   );
   await publish(onPartition0([before, first, second, after].map((order) => placed(order))));
-  const letter = await parked(billing, first.operationId);
-  await parked(billing, second.operationId);
+  const letter = await retriesRunOut(first.operationId);
+  await retriesRunOut(second.operationId);
   expect(letter).toMatchObject({ reason: 'failed', error: expect.stringContaining('"bug"') });
   expect((await billing.get('/ops/dead-letters/counts')).failed).toBeGreaterThanOrEqual(2);
   for (const order of [before, after]) await expectChargedOnce(order);

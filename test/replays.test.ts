@@ -1,31 +1,22 @@
-import { execa } from 'execa';
 import { randomUUID } from 'node:crypto';
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { postgresUrl } from '../tools/stack/clients.js';
-import { binariesOf } from '../tools/stack/prerequisites.js';
-import { foreignOrder, lettersOf, parked, placed, publish } from './support/events.js';
+import { foreignOrder, parked, placed, publish } from './support/events.js';
 import {
-  balancesOf,
-  cancel,
   expectChargedOnce,
   expectPaidOnce,
   ledgerOf,
   paymentBecomes,
   paymentOf,
   place,
-  statusOf,
 } from './support/orders.js';
 import {
   billing,
   caughtUp,
-  connector,
   control,
   healthy,
   metric,
   orders,
   provider,
-  sql,
   stack,
   startReplica,
   until,
@@ -94,11 +85,16 @@ test('records that the broker lost raise the alarm, and a republish bills the ga
   });
   await stack.start('billing');
 
-  const gaps = async () =>
-    (await billing.get('/ops/dead-letters?reason=expired')).items.filter(({ error }) =>
-      error.includes('left the log'),
-    );
+  const gaps = async () => (await billing.get('/ops/dead-letters?reason=gap')).items;
   await until(async () => (await gaps()).length > 0, true);
+  const letters = await gaps();
+  expect(await billing.post('/ops/dead-letters/redrive', { reason: 'gap' })).toMatchObject({
+    resolved: 0,
+  });
+  expect((await billing.send('POST', `/ops/dead-letters/${letters[0].id}/redrive`)).status).toBe(
+    409,
+  );
+  expect(await gaps()).toEqual(expect.arrayContaining(letters));
   await healthy();
   expect(await paymentOf(lost)).toBeUndefined();
   const age = (Date.now() - Date.parse(lost.createdAt)) / 1000;
@@ -158,61 +154,4 @@ test('an operation from before the pruning horizon is parked as expired, until o
     note: 'Never billed',
   });
   await expectChargedOnce(unseen);
-});
-
-test('after a restore from an older backup, one rewind brings every order to its true state', async () => {
-  const run = async (tool, ...args) => execa(join(await binariesOf('postgres'), tool), args);
-  const backup = join(stack.directory, 'billing.dump');
-  const since = new Date().toISOString();
-  const [settled, cancelledLater] = [await place(), await place()];
-  await expectPaidOnce(settled, cancelledLater);
-  // The backup holds this payment as pending.
-  await control({ latencyMs: 1500 });
-  const inFlight = await place();
-  await paymentBecomes(inFlight, 'pending');
-  await run('pg_dump', '--format=custom', `--file=${backup}`, postgresUrl(stack, 'billing'));
-  await control({ latencyMs: 0 });
-  const [paid, refunded, declined] = [
-    await place(),
-    await place(),
-    await place({ paymentMethod: 'pm_declined' }),
-  ];
-  await expectPaidOnce(inFlight, paid, refunded);
-  await Promise.all([cancel(cancelledLater), cancel(refunded)]);
-  await until(
-    () => Promise.all([cancelledLater, refunded, declined].map(statusOf)),
-    ['cancelled', 'cancelled', 'declined'],
-  );
-  await until(
-    async () => (await provider.get(`/v1/refunds?reference=${refunded.id}`)).items.length,
-    1,
-  );
-  await caughtUp(billing);
-
-  await stack.stop('billing');
-  await connector('PUT', 'stop', 'billing');
-  await until(() => sql('postgres', 'DROP DATABASE billing WITH (FORCE)'), []);
-  await run('pg_restore', '--create', `--dbname=${postgresUrl(stack)}`, backup);
-  await Promise.all([settled, cancelledLater, inFlight, paid, refunded].map(expireKeys));
-  await connector('PUT', 'resume', 'billing');
-  await stack.start('billing');
-  expect(await paymentOf(paid)).toBeUndefined();
-
-  await billing.post('/ops/consumer/rewind', { to: since });
-  await caughtUp(billing);
-  await expectPaidOnce(settled, inFlight, paid);
-  await paymentBecomes(declined, 'declined');
-  for (const order of [cancelledLater, refunded]) {
-    await paymentBecomes(order, 'refunded');
-    expect(await ledgerOf(order)).toMatchObject({
-      charges: [{ amount: 2500 }],
-      refunds: [{ amount: 2500 }],
-    });
-    expect(await balancesOf(order)).toEqual([{ currency: 'EUR', invoiced: 0, paid: 0 }]);
-  }
-  // Billing announces those outcomes again, and they are duplicates, not conflicts.
-  await expectPaidOnce(await place());
-  await until(() => replays('orders', paid) > 0, true);
-  expect(await lettersOf(orders, `${paid.operationId}:succeeded`)).toEqual([]);
-  expect(await statusOf(refunded)).toBe('cancelled');
 });

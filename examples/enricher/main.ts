@@ -1,7 +1,8 @@
 import kafkajs, { type EachBatchPayload, type KafkaConfig } from 'kafkajs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import '../../libs/kafka/src/aborted-records.js';
-import '../../libs/kafka/src/kafkajs-fixes.js';
+import '../../libs/kafka/src/patches/aborted-records.js';
+import '../../libs/kafka/src/patches/codecs.js';
+import '../../libs/kafka/src/patches/idle-timer.js';
 import { PartitionWriter } from './partition-writer.js';
 
 const { KAFKA_BROKERS, KAFKA_GROUP_ID, OUTPUT_TOPIC } = process.env;

@@ -1,6 +1,6 @@
 import { Partitioners } from 'kafkajs';
 import { randomUUID } from 'node:crypto';
-import { kafka, unique, until } from './system.js';
+import { billing, kafka, sql, unique, until } from './system.js';
 
 /** An order that only billing will hear of. */
 export const foreignOrder = (changes = {}) => ({
@@ -82,4 +82,18 @@ export const lettersOf = async (service, operationId) =>
 export async function parked(service, operationId, count = 1, timeout?) {
   await until(async () => (await lettersOf(service, operationId)).length, count, timeout);
   return (await lettersOf(service, operationId))[0];
+}
+
+export const waitingOf = async (service, operationId) =>
+  (await service.get(`/ops/waiting-messages?operationId=${operationId}`)).items;
+
+/** Waits until billing is retrying an operation, then lets its hour of retries run out. */
+export async function retriesRunOut(operationId) {
+  await until(async () => (await waitingOf(billing, operationId))[0]?.reason, 'retrying');
+  await sql(
+    'billing',
+    `UPDATE waiting_messages SET failing_since = now() - interval '1 hour' WHERE operation_id = $1`,
+    [operationId],
+  );
+  return parked(billing, operationId);
 }

@@ -1,8 +1,8 @@
 import { Database, DatabaseModule, type Schema } from '@app/database';
 import type { EventType, Operation } from '@app/events';
-import { InboxModule, Receiver } from '@app/inbox';
+import { InboxModule, Receiver, type Message } from '@app/inbox';
 import { OutboxEvent, OutboxModule } from '@app/outbox';
-import { OperationsModule, ServiceModule } from '@app/service';
+import { OperationsModule } from '@app/service';
 import type { ModuleMetadata } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { Server } from '@nestjs/microservices';
@@ -11,11 +11,33 @@ import { onTestFinished, vi } from 'vitest';
 import { emptyDatabase } from './database.js';
 
 /** Takes the handlers from Nest, as a broker's transport would. */
-class NoBroker extends Server {
+export class NoBroker extends Server {
   listen = (ready) => ready();
   close() {}
   on() {}
   unwrap = (): any => undefined;
+}
+
+/** An event as a broker would hand it over. */
+export function messageOf(
+  { type }: EventType,
+  payload: unknown,
+  operation: Operation,
+  more = {},
+): Message {
+  const headers = {
+    ce_id: randomUUID(),
+    ce_type: type,
+    ce_operationid: operation.id,
+    ce_operationtime: operation.time.toISOString(),
+    ...more,
+  };
+  return {
+    occurrence: { event: headers.ce_id },
+    key: null,
+    value: Buffer.from(JSON.stringify(payload)),
+    headers: Object.entries(headers).map(([name, value]) => [name, Buffer.from(value)]),
+  };
 }
 
 /**
@@ -25,11 +47,10 @@ class NoBroker extends Server {
 export async function startHandlers({ schemas, ...parts }: ModuleMetadata & { schemas: Schema[] }) {
   vi.stubEnv('DATABASE_URL', await emptyDatabase());
   const libraries = [
-    ServiceModule,
     DatabaseModule.register(schemas),
-    OperationsModule,
-    InboxModule,
-    OutboxModule,
+    OperationsModule.forRoot({ opsToken: 'unused' }),
+    InboxModule.forRoot(),
+    OutboxModule.forRoot(),
   ];
   const strategy = new NoBroker();
   const app = await NestFactory.createMicroservice(
@@ -39,28 +60,18 @@ export async function startHandlers({ schemas, ...parts }: ModuleMetadata & { sc
   onTestFinished(() => app.close());
   await app.listen();
   const receiver = app.get(Receiver);
-  const handled = receiver.bind(strategy.getHandlers()).map(({ type }) => type);
+  receiver.bind(strategy.getHandlers());
 
-  /** Delivers an event under a new event ID. Throws what would have made it a dead letter. */
-  async function deliver<Payload>(
-    event: EventType<Payload>,
-    payload: Payload,
+  /** Delivers an event under a new event ID. Throws what its handler throws, and does not retry. */
+  async function deliver<Input>(
+    event: EventType<unknown, Input>,
+    payload: Input,
     operation: Operation = { id: randomUUID(), time: new Date() },
   ) {
-    if (!handled.includes(event.type)) throw new Error(`No handler takes ${event.type}`);
-    const headers = {
-      ce_id: randomUUID(),
-      ce_type: event.type,
-      ce_operationid: operation.id,
-      ce_operationtime: operation.time.toISOString(),
-    };
-    const refusal = await receiver.receive({
-      occurrence: {},
-      key: Buffer.from(event.key(payload)),
-      value: Buffer.from(JSON.stringify(payload)),
-      headers: Object.entries(headers).map(([name, value]) => [name, Buffer.from(value)]),
-    });
-    if (refusal) throw refusal;
+    const received = receiver.read(messageOf(event, payload, operation));
+    if (!received) throw new Error(`No handler takes ${event.type}`);
+    const [failure] = await receiver.apply(received);
+    if (failure) throw failure.error;
     return operation;
   }
 
@@ -70,7 +81,7 @@ export async function startHandlers({ schemas, ...parts }: ModuleMetadata & { sc
   return {
     deliver,
     /** Delivers one operation in two events, one after the other. Returns the operation. */
-    deliverTwice: async <Payload>(event: EventType<Payload>, payload: Payload) =>
+    deliverTwice: async <Input>(event: EventType<unknown, Input>, payload: Input) =>
       deliver(event, payload, await deliver(event, payload)),
     rows,
     /** The events that Debezium would publish, in order. */

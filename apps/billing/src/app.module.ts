@@ -1,7 +1,9 @@
 import { DatabaseModule } from '@app/database';
 import { EffectsModule } from '@app/effects';
+import { InboxModule } from '@app/inbox';
 import { KafkaModule } from '@app/kafka';
-import { OperationsModule } from '@app/service';
+import { OutboxModule } from '@app/outbox';
+import { ServiceModule } from '@app/service';
 import { Module } from '@nestjs/common';
 import { LedgerModule } from './ledger/ledger.module.js';
 import { PaymentsModule } from './payments/payments.module.js';
@@ -11,9 +13,11 @@ import { schemas } from './schemas.js';
 
 @Module({
   imports: [
+    ServiceModule.forRoot(),
     DatabaseModule.register(schemas),
-    OperationsModule,
-    KafkaModule,
+    OutboxModule.forRoot(),
+    InboxModule.forRoot(),
+    KafkaModule.forRoot(),
     EffectsModule.register(MockProvider),
     PaymentsModule,
     LedgerModule,

@@ -1,6 +1,6 @@
 import { DatabaseModule } from '@app/database';
 import { KafkaAdmin, KafkaSettings } from '@app/kafka';
-import { inDemoMode } from '@app/service';
+import { inDemoMode, ServiceModule } from '@app/service';
 import { Module } from '@nestjs/common';
 import { ConsoleController } from './console/console.controller.js';
 import { DeskController } from './console/desk.controller.js';
@@ -17,7 +17,8 @@ import { TraceController } from './trace/trace.controller.js';
 import { Tracer } from './trace/tracer.js';
 
 @Module({
-  imports: [DatabaseModule.register([naiveSchema])],
+  // It asks for no token. It holds the services' tokens, and `SameSite` says who may use them.
+  imports: [ServiceModule.forRoot({ tokens: {} }), DatabaseModule.register([naiveSchema])],
   controllers: inDemoMode<new (...needs: never[]) => object>(
     ScenariosController,
     TraceController,

@@ -1,4 +1,4 @@
 import { bootstrap } from '@app/service';
 import { AppModule } from './app.module.js';
 
-await bootstrap({ name: 'provider', module: AppModule, tokens: { '/': 'PROVIDER_TOKEN' } });
+await bootstrap({ name: 'provider', module: AppModule });

@@ -8,7 +8,11 @@ import { Controller, Module } from '@nestjs/common';
 import { LedgerEntry } from '../../../apps/billing/src/ledger/ledger-entry.entity.js';
 import { schemas } from '../../../apps/billing/src/schemas.js';
 
-const options = { scope: 'billing.invoice', intent: (event: OrderPlaced): unknown => event };
+const options = {
+  scope: 'billing.invoice',
+  intent: (event: OrderPlaced): unknown => event,
+  sharedTransaction: true,
+};
 
 function entryFor({ customerId, orderId, currency, amount }: OrderPlaced): Partial<LedgerEntry> {
   return { customerId, orderId, currency, invoiced: amount, paid: 0 };

@@ -1,4 +1,4 @@
-import { text } from '@app/service';
+import { identifier, text } from '@app/events';
 import { z } from 'zod';
 
 // Every service takes its limits from here, so none can refuse an order that another accepted.
@@ -16,10 +16,16 @@ export const currency = z
   .regex(/^[A-Za-z]{3}$/, 'Expected an ISO 4217 code, such as EUR')
   .toUpperCase();
 
-export const orderId = text(128);
-/** It is also a path segment, and a URL cannot hold these two as one. */
+export const orderId = identifier(128);
+/** It is stored as it was given. It is also a path segment, which cannot be `.` or `..`. */
 export const customerId = text(128).refine(
   (id) => id !== '.' && id !== '..',
   'Must not be . or ..',
 );
 export const paymentMethod = text(128);
+
+export const item = z.object({
+  sku: text(128),
+  quantity: z.int().min(1).max(1_000_000),
+  unitPrice: z.int().min(0).max(MAX_AMOUNT).meta({ description: "In the currency's minor unit" }),
+});

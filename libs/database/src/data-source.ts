@@ -9,20 +9,27 @@ export class DatabaseSettings extends settings({
   DATABASE_POOL_SIZE: positive(10),
 }) {}
 
-/** The tables of one library or app. Bundling defeats file globs, so they are listed. */
+export class TransactionSettings extends settings({
+  /** Frees the locks of a frozen replica or a handler that hangs. 0 turns it off, for a debugger. */
+  DATABASE_IDLE_TIMEOUT_MS: z.coerce
+    .number()
+    .int()
+    .min(0)
+    .default(8 * SECOND),
+}) {}
+
+/** The tables of one library or app. File globs do not work in a bundle, so they are listed. */
 export interface Schema {
   entities: (new () => object)[];
   migrations: (new () => MigrationInterface)[];
 }
 
 /** Each is longer than the one before, so that the most telling error is the one raised. */
-const TIMEOUTS = {
+export const TIMEOUTS = {
   lock_timeout: 2 * SECOND,
   statement_timeout: 4 * SECOND,
   /** On the client, for a server that has stopped answering. */
   query_timeout: 5 * SECOND,
-  /** Frees the locks of a frozen replica or a handler that hangs. */
-  idle_in_transaction_session_timeout: 8 * SECOND,
 };
 
 class SnakeCaseColumns extends DefaultNamingStrategy {
@@ -49,20 +56,4 @@ export function createDataSource(
     poolErrorHandler: (error: Error) => Logger.warn(error.message, 'Database'),
     extra: { ...timeouts, pipeline: true, keepAlive: true, idleTimeoutMillis: 60 * SECOND },
   });
-}
-
-/** TypeORM takes no lock, so replicas that start together would each run the migrations. */
-export async function migrate(config: DatabaseSettings, schemas: Schema[]): Promise<void> {
-  const source = createDataSource(
-    { DATABASE_URL: config.DATABASE_URL, DATABASE_POOL_SIZE: 2 },
-    schemas,
-    {},
-  );
-  await source.initialize();
-  try {
-    await source.createQueryRunner().query(`SELECT pg_advisory_lock(hashtext('migrations'))`);
-    await source.runMigrations({ transaction: 'all' });
-  } finally {
-    await source.destroy();
-  }
 }

@@ -1,26 +1,71 @@
-import { Checks } from '@app/service';
-import { Global, Module, type DynamicModule } from '@nestjs/common';
-import { createDataSource, DatabaseSettings, migrate, type Schema } from './data-source.js';
+import {
+  BadConfiguration,
+  Checks,
+  configurable,
+  MonitoringModule,
+  provideSettings,
+} from '@app/service';
+import { Module, type DynamicModule } from '@nestjs/common';
+import { DiscoveryModule, DiscoveryService } from '@nestjs/core';
+import { DataSource, EntityManager } from 'typeorm';
+import {
+  createDataSource,
+  DatabaseSettings,
+  TransactionSettings,
+  type Schema,
+} from './data-source.js';
 import { Database } from './database.js';
+import { migrate } from './migrations.js';
 
-/** Migrates the database, then provides `Database`. */
-@Global()
+/** Provides what `TypeOrmModule.forRoot` would, so `TypeOrmModule.forFeature` works with it. */
 @Module({})
-export class DatabaseModule {
+class DataSourceModule {
+  constructor(private readonly source: DataSource) {}
+
+  async onApplicationShutdown(): Promise<void> {
+    // The hybrid app and its microservice each call this hook.
+    if (this.source.isInitialized) await this.source.destroy();
+  }
+}
+
+/** Provides `Database`, on the app's own `DataSource` or on one that `register` makes. */
+@Module({
+  imports: [MonitoringModule, DiscoveryModule],
+  providers: [provideSettings(TransactionSettings), Database],
+  exports: [Database],
+})
+export class DatabaseModule extends configurable(TransactionSettings) {
+  /** Connects to `DATABASE_URL` and runs the migrations. It replaces `TypeOrmModule.forRoot`. */
   static register(schemas: Schema[]): DynamicModule {
-    async function connect(config: DatabaseSettings, checks: Checks): Promise<Database> {
+    async function connect(config: DatabaseSettings): Promise<DataSource> {
       await migrate(config, schemas);
-      const database = new Database(await createDataSource(config, schemas).initialize());
-      checks.ready.set('database', () => database.assertWritable());
-      return database;
+      return createDataSource(config, schemas).initialize();
     }
     return {
-      module: DatabaseModule,
+      module: DataSourceModule,
+      global: true,
+      imports: [DatabaseModule],
       providers: [
         DatabaseSettings,
-        { provide: Database, inject: [DatabaseSettings, Checks], useFactory: connect },
+        { provide: DataSource, inject: [DatabaseSettings], useFactory: connect },
+        {
+          provide: EntityManager,
+          inject: [DataSource],
+          useFactory: (source: DataSource) => source.manager,
+        },
       ],
-      exports: [Database, DatabaseSettings],
+      exports: [DatabaseModule, DataSource, EntityManager],
     };
+  }
+
+  constructor(database: Database, checks: Checks, discovery: DiscoveryService) {
+    super();
+    checks.ready.set('database', () => database.assertWritable());
+    // The repositories of a second one would commit apart from the handler that uses them.
+    if (discovery.getProviders().filter(({ token }) => token === DataSource).length > 1) {
+      throw new BadConfiguration(
+        'Import DatabaseModule.register or TypeOrmModule.forRoot, not both',
+      );
+    }
   }
 }

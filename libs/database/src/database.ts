@@ -1,51 +1,97 @@
-import type { OnApplicationShutdown } from '@nestjs/common';
-import type { DataSource, EntityManager } from 'typeorm';
-import { DatabaseUnavailable, Overtaken } from './errors.js';
-import { Lane, type LaneKind } from './lane.js';
+import { SECOND, TimedOut, within } from '@app/service';
+import { Injectable } from '@nestjs/common';
+import { AsyncLocalStorage } from 'node:async_hooks';
+import pLimit, { type LimitFunction } from 'p-limit';
+import { DataSource, type EntityManager, type QueryRunner } from 'typeorm';
+import { Batcher, type BatcherOptions } from './batcher.js';
+import { TIMEOUTS, TransactionSettings } from './data-source.js';
+import { DatabaseBusy, DatabaseUnavailable } from './errors.js';
+import { Gate } from './gate.js';
 import { Session } from './session.js';
-import { Transaction } from './transaction.js';
+import { Transaction, type Prologue } from './transaction.js';
 
-export type { Lane, LaneKind };
+/** A shared transaction gives up early, since other items wait for it. */
+const SHARED_TIMEOUTS = { lock_timeout: 100, statement_timeout: SECOND };
+/** Connections that items which run alone leave free, for batches and reads. */
+const SPARE_CONNECTIONS = 2;
+
+export interface TransactionOptions {
+  /** Only for the recovery, which works while the gate is closed. */
+  ignoreGate?: boolean;
+  /** Many items share it. */
+  shared?: boolean;
+}
 
 /**
- * The only way to a service's database. There are no injected repositories: one used inside a
- * transaction would take a second connection and commit apart from the rest.
+ * Runs transactions on the app's `DataSource`. Inside one, everything that uses this class, the
+ * data source or one of its repositories joins it, however deep the call.
  */
-export class Database implements OnApplicationShutdown {
-  /** When the database was last out of reach. A backup may have been restored before then. */
+@Injectable()
+export class Database {
+  /** When the database was last out of reach or replaced. It may have lost commits before then. */
   inReachSince = new Date();
+  readonly gate = new Gate(() => (this.inReachSince = new Date()));
+  private readonly current = new AsyncLocalStorage<Transaction | undefined>();
+  private readonly createRunner: DataSource['createQueryRunner'];
+  private readonly limit: LimitFunction;
 
-  constructor(private readonly source: DataSource) {}
+  constructor(
+    readonly source: DataSource,
+    private readonly config: TransactionSettings = new TransactionSettings(),
+  ) {
+    this.limit = pLimit(Math.max(1, (source.options.poolSize ?? 10) - SPARE_CONNECTIONS));
+    // Every call to a repository or to the entity manager gets its connection here.
+    this.createRunner = source.createQueryRunner.bind(source);
+    source.createQueryRunner = (mode): QueryRunner =>
+      this.current.getStore()?.runner ?? this.createRunner(mode);
+  }
 
-  /** Runs one statement, which commits by itself. */
+  /** Runs one statement. Outside a transaction, it commits by itself. */
   query<Row = unknown>(sql: string, parameters?: unknown[]): Promise<Row[]> {
-    const session = new Session(this.source);
-    return this.use(session, () => session.query<Row>(sql, parameters));
+    return this.withSession((session) => session.query<Row>(sql, parameters));
   }
 
   read<Result>(work: (manager: EntityManager) => Promise<Result>): Promise<Result> {
-    const session = new Session(this.source);
-    return this.use(session, () => work(session.manager));
+    return this.withSession((session) => work(session.manager));
   }
 
-  /** One that was overtaken runs once more, and then sees what overtook it. */
+  /** Inside another transaction, it is a savepoint. */
   transaction<Result>(work: (tx: Transaction) => Promise<Result>): Promise<Result> {
-    const attempt = (): Promise<Result> => {
-      const tx = new Transaction(this.source);
-      return this.use(tx, () => work(tx));
-    };
-    return attempt().catch((error: unknown) => {
-      if (error instanceof Overtaken) return attempt();
-      throw error;
-    });
+    const outer = this.current.getStore();
+    return outer ? outer.manager.transaction(() => work(outer)) : this.begin(work);
   }
 
-  /** Items that arrive together share a transaction. `work` returns one result for each. */
-  lane<Item, Result>(
-    kind: LaneKind,
+  /** Runs a new transaction, even inside another. */
+  async begin<Result>(
+    work: (tx: Transaction) => Promise<Result>,
+    options: TransactionOptions = {},
+  ): Promise<Result> {
+    if (!options.ignoreGate) this.gate.assertOpen();
+    const tx = new Transaction(this.createRunner(), this.prologue(options));
+    const inside = (): Promise<Result> => this.current.run(tx, work, tx);
+    const isHurried = options.shared && this.config.DATABASE_IDLE_TIMEOUT_MS > 0;
+    return this.outside(() => this.use(tx, isHurried ? () => hurry(inside()) : inside));
+  }
+
+  /** Runs work that does not join the current transaction, and so commits apart from it. */
+  outside<Result>(work: () => Result): Result {
+    return this.current.run(undefined, work);
+  }
+
+  /** Items that are added together share a transaction. `work` returns one result for each. */
+  batcher<Item, Result>(
     work: (tx: Transaction, items: Item[]) => Promise<Result[]>,
-  ): Lane<Item, Result> {
-    return new Lane(kind, (items) => this.transaction((tx) => work(tx, items)));
+    options?: BatcherOptions,
+  ): Batcher<Item, Result> {
+    return new Batcher(
+      {
+        together: (items) => this.begin((tx) => work(tx, items), { shared: true }),
+        alone: (item) => this.limit(async () => (await this.begin((tx) => work(tx, [item])))[0]!),
+      },
+      // One less than all, so that one kind of work that hangs cannot stop the others.
+      Math.max(1, this.limit.concurrency - 1),
+      options,
+    );
   }
 
   async assertWritable(): Promise<void> {
@@ -55,9 +101,31 @@ export class Database implements OnApplicationShutdown {
     if (mode?.transaction_read_only === 'on') throw new DatabaseUnavailable('It is read-only');
   }
 
-  async onApplicationShutdown(): Promise<void> {
-    // The hybrid app and its microservice each call this hook.
-    if (this.source.isInitialized) await this.source.destroy();
+  /** The timeouts are set for each transaction, so they hold on an app's own data source too. */
+  private prologue({ ignoreGate, shared }: TransactionOptions): Prologue {
+    const { lock_timeout, statement_timeout } = shared ? SHARED_TIMEOUTS : TIMEOUTS;
+    const { isolationLevel } = this.source.options;
+    const { gate } = this;
+    const { signal } = gate;
+    return {
+      sql: `BEGIN ${isolationLevel ? `ISOLATION LEVEL ${isolationLevel}` : ''};
+        SET LOCAL lock_timeout = ${lock_timeout};
+        SET LOCAL statement_timeout = ${statement_timeout};
+        SET LOCAL idle_in_transaction_session_timeout = ${this.config.DATABASE_IDLE_TIMEOUT_MS};
+        SELECT ${gate.expression} AS incarnation`,
+      check({ incarnation }): void {
+        if (ignoreGate) return;
+        signal.throwIfAborted();
+        gate.admit(incarnation);
+      },
+    };
+  }
+
+  private withSession<Result>(work: (session: Session) => Promise<Result>): Promise<Result> {
+    const tx = this.current.getStore();
+    if (tx) return work(tx);
+    const session = new Session(this.createRunner());
+    return this.use(session, () => work(session));
   }
 
   private async use<Result>(session: Session, work: () => Promise<Result>): Promise<Result> {
@@ -68,4 +136,10 @@ export class Database implements OnApplicationShutdown {
       throw error;
     }
   }
+}
+
+function hurry<Result>(work: Promise<Result>): Promise<Result> {
+  return within(SHARED_TIMEOUTS.statement_timeout, work).catch((error: unknown) => {
+    throw error instanceof TimedOut ? new DatabaseBusy(error) : error;
+  });
 }

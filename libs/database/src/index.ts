@@ -1,10 +1,13 @@
+export * from './batcher.js';
 export * from './columns.js';
 export * from './data-source.js';
 export * from './database.js';
 export * from './database.module.js';
+export { LibraryEntity } from './deferred/hooks.js';
+export * from './deferred/text-array.js';
 export * from './errors.js';
+export * from './insist.js';
+export * from './migrations.js';
 export * from './paginate.js';
 export * from './prune.js';
-export * from './session.js';
-export * from './text-array.js';
 export * from './transaction.js';

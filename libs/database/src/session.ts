@@ -1,29 +1,26 @@
-import type { Client, PoolClient, QueryConfig } from 'pg';
-import {
-  QueryFailedError,
-  type DataSource,
-  type EntityManager,
-  type QueryResult,
-  type QueryRunner,
-} from 'typeorm';
-import { classify, DatabaseUnavailable } from './errors.js';
+import type { Client, PoolClient, QueryConfig, QueryResult as DriverResult } from 'pg';
+import { QueryFailedError, type EntityManager, type QueryResult, type QueryRunner } from 'typeorm';
+import { DatabaseBusy, DatabaseUnavailable, isBusy, isOutage } from './errors.js';
 
-/** One connection from the pool. Every statement passes through `guard`, TypeORM's too. */
+const IDLE_IN_TRANSACTION_TIMEOUT = '25P03';
+
+/** One connection from the pool. Every statement passes through `send`, TypeORM's too. */
 export class Session {
   /** A statement has failed, though the code that ran it may have caught the error. */
   protected failed = false;
+  protected client!: PoolClient & Client & { pipeline?: boolean };
   private outage: DatabaseUnavailable | undefined;
-  private client: PoolClient | undefined;
-  private readonly send: QueryRunner['query'];
-  protected readonly runner: QueryRunner;
+  private previous: Promise<unknown> = Promise.resolve();
+  private readonly original: Pick<QueryRunner, 'query' | 'release'>;
 
-  constructor(source: DataSource) {
-    this.runner = source.createQueryRunner();
-    this.send = this.runner.query.bind(this.runner);
-    this.runner.query = (async (sql: string, parameters?: unknown[], structured?: boolean) => {
+  constructor(readonly runner: QueryRunner) {
+    this.original = { query: runner.query.bind(runner), release: runner.release.bind(runner) };
+    runner.query = (async (sql: string, parameters?: unknown[], structured?: boolean) => {
       const result = await this.run(sql, parameters);
       return structured ? result : (result.raw as unknown);
     }) as QueryRunner['query'];
+    // A repository that has joined the session releases the runner after each call.
+    runner.release = () => Promise.resolve();
   }
 
   /** TypeORM, on this connection. */
@@ -36,63 +33,56 @@ export class Session {
     return (await this.run(sql, parameters)).records as Row[];
   }
 
-  /** Connects, does the work, and gives the connection back. */
+  /** Sends a statement straight to the driver. One that has a `name` is prepared once. */
+  execute(statement: QueryConfig<unknown[]>): Promise<DriverResult> {
+    return this.send(() =>
+      this.client.query(statement).catch((cause: Error) => {
+        throw new QueryFailedError(statement.text, [], cause);
+      }),
+    );
+  }
+
+  /** Connects, does the work, and gives the connection back. The work sees TypeORM's own errors. */
   async use<Result>(work: () => Promise<Result>): Promise<Result> {
-    const client = (await this.runner.connect().catch((error: unknown) => {
+    this.client = (await this.runner.connect().catch((error: unknown) => {
       throw new DatabaseUnavailable(error);
-    })) as PoolClient;
-    this.client = client;
+    })) as typeof this.client;
     let onLost!: (error: Error & { code?: string }) => void;
     const lost = new Promise<never>((_, reject) => {
       onLost = (error) => {
-        // Postgres ends a transaction that sits idle: that is the work hanging, not an outage.
-        if (error.code !== '25P03') this.outage ??= new DatabaseUnavailable(error);
-        reject(error);
+        // Postgres ends a transaction that sits idle. That means that the work hangs.
+        if (error.code === IDLE_IN_TRANSACTION_TIMEOUT) return reject(new DatabaseBusy(error));
+        reject((this.outage ??= new DatabaseUnavailable(error)));
       };
     });
-    client.once('error', onLost);
+    this.client.once('error', onLost);
     try {
       return await Promise.race([work(), lost]);
     } catch (error) {
       // The work may have wrapped the outage in an error of its own.
-      throw this.outage ?? error;
+      throw this.outage ?? (isBusy(error) ? new DatabaseBusy(error) : error);
     } finally {
-      client.off('error', onLost);
-      await this.runner.release();
+      this.client.off('error', onLost);
+      await this.original.release();
     }
   }
 
   protected run(sql: string, parameters?: unknown[]): Promise<QueryResult> {
-    return this.guard(() => this.send(sql, parameters, true));
+    return this.send(() => this.original.query(sql, parameters, true));
   }
 
-  /** Sends statements in one write, none waiting for the last. Gives the rows that each wrote. */
-  protected pipeline(statements: QueryConfig<Buffer[]>[]): Promise<number | null>[] {
-    const { stream } = (this.client as PoolClient & Client).connection;
-    stream.cork();
-    const counts = statements.map((statement) =>
-      this.guard(() =>
-        this.client!.query(statement).then(
-          ({ rowCount }) => rowCount,
-          (cause: Error) => Promise.reject(new QueryFailedError(statement.text, [], cause)),
-        ),
-      ),
-    );
-    stream.uncork();
-    return counts;
-  }
-
-  private async guard<Result>(send: () => Promise<Result>): Promise<Result> {
+  private async send<Result>(statement: () => Promise<Result>): Promise<Result> {
     if (this.outage) throw this.outage;
     try {
-      return await send();
-    } catch (cause) {
+      // An app's own data source may not pipeline. It then takes one statement at a time.
+      if (this.client.pipeline) return await statement();
+      return await (this.previous = this.previous.then(statement, statement));
+    } catch (error) {
       this.failed = true;
-      const error = classify(cause);
-      if (error instanceof DatabaseUnavailable) {
-        this.outage = error;
+      if (isOutage(error)) {
+        this.outage ??= new DatabaseUnavailable(error);
         // It may be in mid-statement, or on a primary that has stepped down: never reuse it.
-        void this.client?.end();
+        void this.client.end();
       }
       throw error;
     }

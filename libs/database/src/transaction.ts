@@ -1,28 +1,42 @@
-import type { DataSource, ObjectLiteral, QueryResult } from 'typeorm';
-import { DeferredWrites } from './deferred.js';
-import { MissingRow, Overtaken, postgresError } from './errors.js';
+import { messageOf } from '@app/service';
+import { Logger } from '@nestjs/common';
+import type { QueryResult as DriverResult } from 'pg';
+import { QueryResult, type ObjectLiteral, type QueryRunner } from 'typeorm';
+import { DeferredWrites } from './deferred/deferred-writes.js';
+import { toStatement, type MultiRowWrite } from './deferred/statement.js';
+import { MissingRow } from './errors.js';
 import { Session } from './session.js';
-import { toStatement, type Batch } from './statement.js';
+
+/** SQL that travels with `BEGIN`, and what to make of the row that it returns. */
+export interface Prologue {
+  sql: string;
+  check(row: Record<string, unknown>): void;
+}
 
 /**
- * An open transaction, which many operations may share, one after another.
+ * An open transaction.
  *
- * A write that ends in `Later` joins a multi-row statement. That statement runs before any other
- * does, so every read sees the write. It skips TypeORM's listeners and relations.
+ * A write that ends in `Later` is deferred: it joins a multi-row statement. That statement runs
+ * before any other does, so every read sees the write.
  */
 export class Transaction extends Session {
+  /** What caused the work that is running now. The outbox stores it with each event. */
+  origin: string | undefined;
   private readonly deferred: DeferredWrites;
-  private readonly reservations: (() => Batch[])[] = [];
+  private readonly firstSteps: (() => Promise<unknown>)[] = [];
   private readonly lastSteps: (() => void)[] = [];
-  private readonly onCommit = new Set<() => void>();
+  private readonly onCommit = new Set<() => unknown>();
   /** The commit waits even for a statement that nobody awaits, since it may fail. */
   private readonly inFlight = new Set<Promise<unknown>>();
-  private open = false;
+  private state: 'new' | 'open' | 'ended' | 'committed' = 'new';
   private lostWrite: Error | undefined;
 
-  constructor(private readonly source: DataSource) {
-    super(source);
-    this.deferred = new DeferredWrites(source);
+  constructor(
+    runner: QueryRunner,
+    private readonly prologue: Prologue,
+  ) {
+    super(runner);
+    this.deferred = new DeferredWrites(runner.dataSource);
   }
 
   insertLater<Entity extends ObjectLiteral>(entity: new () => Entity, row: Partial<Entity>): void {
@@ -43,20 +57,10 @@ export class Transaction extends Session {
     this.deferred.add(entity, row, set);
   }
 
-  /**
-   * Inserts rows ahead of the next statement, and asks for them only then. If another transaction
-   * holds one of their keys, this one waits. If that one commits, this one is `Overtaken`.
-   */
-  reserve<Entity extends ObjectLiteral>(
-    entity: new () => Entity,
-    rows: () => Partial<Entity>[],
-  ): void {
+  /** Runs just before the next statement or deferred write is sent. The step calls `execute`. */
+  beforeNextStatement(step: () => Promise<unknown>): void {
     this.assertOpen();
-    this.reservations.push(() => {
-      const writes = new DeferredWrites(this.source);
-      for (const row of rows()) writes.add(entity, row);
-      return writes.take();
-    });
+    this.firstSteps.push(step);
   }
 
   /** Runs once every write has been sent. */
@@ -64,78 +68,116 @@ export class Transaction extends Session {
     this.lastSteps.push(step);
   }
 
-  /** For logs, metrics and wake-ups. A crash can skip it, so nothing may depend on it. */
-  afterCommit(action: () => void): void {
+  /** For logs, metrics and wake-ups. A crash can skip it, and its failure is only logged. */
+  afterCommit(action: () => unknown): void {
     this.onCommit.add(action);
   }
 
-  /** Marks where the work of one sharer ends and that of the next begins. */
-  nextMember(): void {
-    this.deferred.nextMember();
+  /** In a shared transaction, marks where the work of one item ends and that of the next begins. */
+  nextItem(): void {
+    this.origin = undefined;
+    this.deferred.nextItem();
   }
 
   override async use<Result>(work: () => Promise<Result>): Promise<Result> {
-    const result = await super.use(async () => {
-      try {
-        await this.runner.startTransaction();
-        this.open = true;
-        const value = await work();
-        await Promise.allSettled(this.inFlight);
-        if (this.lostWrite) throw this.lostWrite;
-        // After a caught SQL error, COMMIT would roll back and report success. This throws.
-        if (this.failed) await this.query('SELECT');
-        await this.flush();
-        for (const step of this.lastSteps) step();
-        this.open = false;
-        await this.runner.commitTransaction();
-        return value;
-      } catch (error) {
-        this.open = false;
-        // Work that outlives the transaction must find nothing left to send.
-        this.reservations.length = 0;
-        this.deferred.take();
-        await this.query('ROLLBACK').catch(() => {});
-        throw this.lostWrite ?? error;
+    let result!: Result;
+    try {
+      await super.use(async () => {
+        try {
+          await this.runner.startTransaction();
+          result = await work();
+          await this.runner.commitTransaction();
+        } catch (error) {
+          if (this.state !== 'committed') await this.rollBack();
+          throw this.lostWrite ?? error;
+        }
+      });
+    } catch (error) {
+      if (this.state !== 'committed') {
+        this.state = 'ended';
+        throw error;
       }
-    });
-    for (const action of this.onCommit) action();
+      logFailedHook(error); // A TypeORM subscriber has thrown.
+    }
+    for (const action of this.onCommit) (async () => action())().catch(logFailedHook);
     return result;
   }
 
+  /** TypeORM begins and ends the transaction, so that its subscribers and savepoints work. */
   protected override async run(sql: string, parameters?: unknown[]): Promise<QueryResult> {
+    if (sql === 'START TRANSACTION' && this.state === 'new') return this.begin();
+    // A statement that came after the end would commit by itself.
+    this.assertOpen();
+    if (sql === 'COMMIT') return this.commit();
+    if (sql === 'ROLLBACK') this.state = 'ended';
     const both = Promise.all([this.flush(), super.run(sql, parameters)]);
     this.inFlight.add(both);
     const [, result] = await both.finally(() => this.inFlight.delete(both));
     return result;
   }
 
+  private async begin(): Promise<QueryResult> {
+    const results = await this.execute({ text: this.prologue.sql });
+    const [row] = (results as unknown as DriverResult<Record<string, unknown>>[]).at(-1)!.rows;
+    this.prologue.check(row!);
+    this.state = 'open';
+    return new QueryResult();
+  }
+
+  private async commit(): Promise<QueryResult> {
+    do await Promise.allSettled([this.flush(), ...this.inFlight]);
+    while (this.inFlight.size > 0 || !this.deferred.isEmpty());
+    if (this.lostWrite) throw this.lostWrite;
+    this.assertOpen();
+    this.state = 'ended';
+    // After a caught SQL error, COMMIT would roll back and report success. This throws instead.
+    if (this.failed) await super.run('SELECT');
+    for (const step of this.lastSteps) step();
+    const result = await super.run('COMMIT');
+    this.state = 'committed';
+    return result;
+  }
+
+  private async rollBack(): Promise<void> {
+    this.state = 'ended';
+    // It ends the whole transaction, even if the work has left a savepoint open.
+    const { broadcaster } = this.runner;
+    await broadcaster.broadcast('BeforeTransactionRollback').catch(logFailedHook);
+    await super.run('ROLLBACK').catch(() => {});
+    await broadcaster.broadcast('AfterTransactionRollback').catch(logFailedHook);
+  }
+
   private async flush(): Promise<void> {
-    try {
-      const reserved = this.reservations.splice(0).flatMap((take) => take());
-      const batches = [...reserved, ...this.deferred.take()];
-      if (batches.length === 0) return;
-      const counts = this.pipeline(batches.map((batch) => toStatement(this.source, batch)));
-      const checks = batches.map(async ({ table, set, rows, keys: [key] }, index) => {
-        const count = await counts[index]!.catch((error: unknown) => {
-          const isTaken = index < reserved.length && postgresError(error)?.code === '23505';
-          throw isTaken ? new Overtaken() : error;
-        });
-        if (set !== undefined && count !== rows.length) {
-          throw new MissingRow(`No row of ${table.tableName} has the key ${String(key)}`);
-        }
-      });
-      // After one failure the rest fail too, and say nothing of the cause.
-      for (const check of await Promise.allSettled(checks)) {
-        if (check.status === 'rejected') throw check.reason;
-      }
-    } catch (error) {
-      // The write may be another member's, so catching this error must not let the rest commit.
-      this.lostWrite ??= error as Error;
-      throw error;
+    if (this.firstSteps.length === 0 && this.deferred.isEmpty()) return;
+    const { stream } = this.client.connection;
+    stream.cork();
+    const sent = [
+      ...this.firstSteps.splice(0).map((step) => step()),
+      ...this.deferred.take().map((write) => this.write(write)),
+    ];
+    stream.uncork();
+    // After one failure the rest fail too, and say nothing of the cause.
+    const failure = (await Promise.allSettled(sent)).find((each) => each.status === 'rejected');
+    if (!failure) return;
+    // The write may be another item's, so catching this error must not let the rest commit.
+    this.lostWrite ??= failure.reason as Error;
+    throw failure.reason;
+  }
+
+  private async write(write: MultiRowWrite): Promise<void> {
+    const { table, set, rows, keys } = write;
+    const { rowCount } = await this.execute(toStatement(this.runner.dataSource, write));
+    if (set !== undefined && rowCount !== rows.length) {
+      throw new MissingRow(`No row of ${table.tableName} has the key ${String([...keys][0])}`);
     }
   }
 
   private assertOpen(): void {
-    if (!this.open) throw new Error('The transaction has ended. Await the work inside it');
+    if (this.state === 'open') return;
+    throw new Error('The transaction has ended. Await the work inside it, or use tx.afterCommit');
   }
+}
+
+function logFailedHook(error: unknown): void {
+  Logger.error(`A transaction's hook has failed: ${messageOf(error)}`, 'Database');
 }

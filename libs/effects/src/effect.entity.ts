@@ -1,5 +1,6 @@
+import { LibraryEntity } from '@app/database';
 import { hash } from 'node:crypto';
-import { Column, Entity, PrimaryColumn } from 'typeorm';
+import { Column, PrimaryColumn } from 'typeorm';
 import type { Receipt, Request } from './provider.js';
 
 export type EffectStatus =
@@ -36,36 +37,36 @@ export interface AttemptRecord {
 }
 
 /** One thing to be done once in another system. */
-@Entity('external_effects', { synchronize: false })
+@LibraryEntity('external_effects')
 export class Effect<Asked extends Request = Request> {
   @PrimaryColumn('text') id!: string;
-  @Column('text') operationId!: string;
-  @Column('json') request!: Asked;
-  @Column('text') status!: EffectStatus;
-  @Column('text') goal!: Goal;
+  @Column('text', { name: 'operation_id' }) operationId!: string;
+  @Column('json', { name: 'request' }) request!: Asked;
+  @Column('text', { name: 'status' }) status!: EffectStatus;
+  @Column('text', { name: 'goal' }) goal!: Goal;
   /** The time of the operation that set the goal. */
   @Column('timestamptz', { name: 'steered_at', nullable: true }) goalSetAt!: Date | null;
   /** Which key is current. It rises each time that an operator approves a new one. */
-  @Column('int') generation!: number;
+  @Column('int', { name: 'generation' }) generation!: number;
   /** The start of the window in which the current key may be sent. */
-  @Column('timestamptz') authorisedAt!: Date;
+  @Column('timestamptz', { name: 'authorised_at' }) authorisedAt!: Date;
   /** The current key can do nothing more, so a search will show all that it did. */
   @Column('boolean', { name: 'sealed' }) keySpent!: boolean;
   /** How long the effect waits between spending its key and that search. */
-  @Column('int') lagMs!: number;
+  @Column('int', { name: 'lag_ms' }) lagMs!: number;
   /** When a worker may next lease it. Null while there is nothing to do. */
-  @Column('timestamptz', { nullable: true }) dueAt!: Date | null;
+  @Column('timestamptz', { name: 'due_at', nullable: true }) dueAt!: Date | null;
   /** Rises with each lease and each change. */
-  @Column('int') version!: number;
+  @Column('int', { name: 'version' }) version!: number;
   /** Names the latest lease. It is random because a restore takes `version` back. */
-  @Column('uuid', { nullable: true }) fencingToken!: string | null;
+  @Column('uuid', { name: 'fencing_token', nullable: true }) fencingToken!: string | null;
   /** Its last few attempts got no answer, so it waits behind all other effects. */
-  @Column('boolean') failing!: boolean;
-  @Column('json', { nullable: true }) receipt!: Receipt | null;
+  @Column('boolean', { name: 'failing' }) failing!: boolean;
+  @Column('json', { name: 'receipt', nullable: true }) receipt!: Receipt | null;
   /** The receipt that an operator wants adopted, if the provider has several. */
-  @Column('text', { nullable: true }) chosenReceiptId!: string | null;
-  @Column('json') attempts!: AttemptRecord[];
-  @Column('text', { nullable: true }) traceparent!: string | null;
+  @Column('text', { name: 'chosen_receipt_id', nullable: true }) chosenReceiptId!: string | null;
+  @Column('json', { name: 'attempts' }) attempts!: AttemptRecord[];
+  @Column('text', { name: 'traceparent', nullable: true }) traceparent!: string | null;
 }
 
 /** Reads a row as an `Effect` in plain SQL. */

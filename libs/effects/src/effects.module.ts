@@ -1,3 +1,5 @@
+import { DatabaseModule } from '@app/database';
+import { MonitoringModule } from '@app/service';
 import { Module, type DynamicModule, type Type } from '@nestjs/common';
 import { EffectsService } from './effects.service.js';
 import { EffectSettings } from './effects.settings.js';
@@ -12,6 +14,7 @@ export class EffectsModule {
     return {
       module: EffectsModule,
       global: true,
+      imports: [DatabaseModule, MonitoringModule],
       providers: [
         { provide: Provider, useClass: provider },
         EffectSettings,

@@ -1,5 +1,4 @@
 import { Database, DatabaseModule } from '@app/database';
-import { OperationsModule, ServiceModule } from '@app/service';
 import { NestFactory } from '@nestjs/core';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
@@ -20,12 +19,7 @@ async function startEffects(send, observer?) {
   const app = await NestFactory.createApplicationContext(
     {
       module: class App {},
-      imports: [
-        ServiceModule,
-        OperationsModule,
-        DatabaseModule.register([effectsSchema]),
-        EffectsModule.register(FakeProvider),
-      ],
+      imports: [DatabaseModule.register([effectsSchema]), EffectsModule.register(FakeProvider)],
       providers: observer
         ? [{ provide: EffectObserver, useValue: { onEffectChange: observer } }]
         : [],

@@ -1,4 +1,4 @@
-import { Database, TryLater, type Lane, type Transaction } from '@app/database';
+import { Database, TryLater, type Batcher, type Transaction } from '@app/database';
 import type { Operation } from '@app/events';
 import { backoffMs, SECOND } from '@app/service';
 import { Injectable, Logger, type OnModuleInit } from '@nestjs/common';
@@ -37,14 +37,14 @@ export class EffectsService<Asked extends Request = Request> implements OnModule
   private readonly announceDue = (): void => this.dueSubject.next();
   /** Emits after a commit that leaves work to do. */
   readonly due = this.dueSubject.asObservable();
-  private readonly reports: Lane<AttemptReport, boolean>;
+  private readonly reports: Batcher<AttemptReport, boolean>;
   private observers: EffectObserver[] = [];
 
   constructor(
     private readonly database: Database,
     private readonly modules: ModuleRef,
   ) {
-    this.reports = database.lane('requests', (tx, reports) => this.recordAll(tx, reports));
+    this.reports = database.batcher((tx, reports) => this.recordAll(tx, reports));
   }
 
   /** An observer may start effects itself, so it cannot be a constructor argument. */
@@ -130,12 +130,10 @@ export class EffectsService<Asked extends Request = Request> implements OnModule
   /** Commits an attempt's result. If a locked row blocks it, it leaves its batch and waits alone. */
   async record(report: AttemptReport): Promise<void> {
     const deadline = Date.now() + RECORD_TIMEOUT_MS;
-    const alone = async (tx: Transaction): Promise<boolean | undefined> =>
-      (await this.recordAll(tx, [report]))[0];
     if (await this.reports.add(report).catch(ignoreTryLater)) return;
     for (let tries = 0; Date.now() < deadline; tries++) {
       await sleep(backoffMs(tries, SECOND));
-      if (await this.database.transaction(alone).catch(ignoreTryLater)) return;
+      if (await this.reports.addAlone(report).catch(ignoreTryLater)) return;
     }
     throw new Error('A row stays locked, or the database is unavailable');
   }
@@ -157,7 +155,7 @@ export class EffectsService<Asked extends Request = Request> implements OnModule
       done.push(locked.delete(report.leased.id));
       const after = before && afterAttempt(before, report, before.now, this.database.inReachSince);
       if (!after) continue;
-      tx.nextMember();
+      tx.nextItem();
       await this.save(tx, before, after, report);
       if (before.receipt) tx.afterCommit(() => reportDuplicate(before));
     }

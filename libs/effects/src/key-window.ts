@@ -1,4 +1,4 @@
-import { Checks, ClockSettings, duration, finding, SECOND, type Finding } from '@app/service';
+import { Checks, duration, finding, SECOND, type Finding } from '@app/service';
 import { Injectable } from '@nestjs/common';
 import { EffectSettings } from './effects.settings.js';
 import { Provider, type Contract } from './provider.js';
@@ -19,7 +19,6 @@ export class KeyWindow {
   constructor(
     private readonly provider: Provider,
     private readonly config: EffectSettings,
-    private readonly clock: ClockSettings,
     checks: Checks,
   ) {
     checks.pipeline.set('provider', () => this.terms());
@@ -40,7 +39,7 @@ export class KeyWindow {
   }
 
   private marginMs(lookupLagMs: number): number {
-    return this.config.PROVIDER_TIMEOUT_MS + lookupLagMs + this.clock.CLOCK_SKEW_MS;
+    return this.config.PROVIDER_TIMEOUT_MS + lookupLagMs + this.config.CLOCK_SKEW_MS;
   }
 
   private contract(): Promise<Contract> {

@@ -1,5 +1,5 @@
 import { Database } from '@app/database';
-import { Checks, Chores, messageOf, SpanKind, startSpan } from '@app/service';
+import { Checks, messageOf, PeriodicTasks, SpanKind, startSpan } from '@app/service';
 import { Injectable, Logger, type BeforeApplicationShutdown } from '@nestjs/common';
 import { randomUUID } from 'node:crypto';
 import { setImmediate as nextTurn } from 'node:timers/promises';
@@ -46,7 +46,7 @@ export class EffectWorker implements BeforeApplicationShutdown {
     private readonly window: KeyWindow,
     private readonly effects: EffectsService,
     { PROVIDER_CONCURRENCY, PROVIDER_TIMEOUT_MS }: EffectSettings,
-    chores: Chores,
+    tasks: PeriodicTasks,
     checks: Checks,
   ) {
     this.breaker = new CircuitBreaker(PROVIDER_CONCURRENCY, () => this.providerAnswers());
@@ -56,7 +56,7 @@ export class EffectWorker implements BeforeApplicationShutdown {
       this.mayHaveWork = true;
       this.wake();
     });
-    chores.every(POLL_MS, 'attempt effects', async () => {
+    tasks.every(POLL_MS, 'attempt effects', async () => {
       this.mayHaveWork = this.mayHaveFailingWork = true;
       this.wake();
       await this.leasing;
@@ -110,14 +110,17 @@ export class EffectWorker implements BeforeApplicationShutdown {
   /** Starts up to `count` attempts, and says whether more effects may be due. */
   private async lease(count: number, failing: boolean): Promise<boolean> {
     if (count <= 0) return true;
-    const leased = await this.database.query<Effect>(
-      `UPDATE external_effects
+    // In a transaction, so that nothing is leased from a database that has yet to be recovered.
+    const leased = await this.database.begin((tx) =>
+      tx.query<Effect>(
+        `UPDATE external_effects
        SET due_at = now() + $3 * interval '1 ms', version = version + 1, fencing_token = $4
        WHERE ctid = ANY (ARRAY(
          SELECT ctid FROM external_effects WHERE failing = $2 AND due_at <= now()
          ORDER BY due_at LIMIT $1 FOR UPDATE SKIP LOCKED))
        RETURNING ${EFFECT_COLUMNS}`,
-      [count, failing, this.leaseMs, randomUUID()],
+        [count, failing, this.leaseMs, randomUUID()],
+      ),
     );
     for (const effect of leased) {
       const task = this.attempt(effect).then(() => {

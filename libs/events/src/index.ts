@@ -1,2 +1,3 @@
 export * from './event-type.js';
+export * from './fields.js';
 export * from './operation.js';

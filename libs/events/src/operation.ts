@@ -1,9 +1,9 @@
-import { text } from '@app/service';
 import { hash } from 'node:crypto';
+import { identifier } from './fields.js';
 
 const MAX_OPERATION_ID_LENGTH = 128;
 
-export const operationId = text(MAX_OPERATION_ID_LENGTH);
+export const operationId = identifier(MAX_OPERATION_ID_LENGTH);
 
 /** One business action, however many events ask for it. */
 export interface Operation {

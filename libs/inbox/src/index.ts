@@ -1,10 +1,14 @@
+export { TryLater } from '@app/service';
+export * from './core/inbox.pruner.js';
 export * from './core/inbox.service.js';
-export * from './core/refusal.js';
-export * from './dead-letters/dead-letters.js';
+export * from './core/non-retryable.error.js';
+export * from './dead-letters/dead-letters.service.js';
 export * from './events/deliveries.js';
 export * from './events/inbox.decorator.js';
 export * from './events/message.js';
+export * from './events/poison-message.guard.js';
 export * from './events/receiver.js';
 export * from './http/idempotency.js';
 export * from './inbox.module.js';
 export * from './inbox.schema.js';
+export * from './inbox.settings.js';

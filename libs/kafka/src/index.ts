@@ -1,6 +1,6 @@
-import './aborted-records.js';
-
-export * from './kafka.js';
+export * from './admin/kafka-admin.js';
+export * from './admin/watermarks.js';
+export * from './client.js';
+export * from './consumer/transport.js';
 export * from './kafka.module.js';
-export * from './transport.js';
-export * from './watermarks.js';
+export * from './kafka.schema.js';

@@ -9,7 +9,7 @@ import { outboxSchema } from './outbox.schema.js';
 const config = { DATABASE_URL: await emptyDatabase(), DATABASE_POOL_SIZE: 1 };
 await migrate(config, [outboxSchema]);
 const database = new Database(await createDataSource(config, [outboxSchema]).initialize());
-afterAll(() => database.onApplicationShutdown());
+afterAll(() => database.source.destroy());
 
 const schema = z.object({ id: z.string(), text: z.string() });
 const type = defineEvent({ type: 'note.taken', aggregate: 'notes', schema, key: ({ id }) => id });

@@ -1,21 +1,6 @@
 import type { Schema } from '@app/database';
-import { Column, Entity, PrimaryColumn, type MigrationInterface, type QueryRunner } from 'typeorm';
-
-/** Debezium reads these column names: see infra/connect/outbox-connector.json. */
-@Entity('outbox_events', { synchronize: false })
-export class OutboxEvent {
-  /** The order in which a snapshot publishes. */
-  @PrimaryColumn('bigint') position!: string;
-  @Column('uuid') eventId!: string;
-  @Column('text') aggregateType!: string;
-  @Column('text') aggregateId!: string;
-  @Column('text') eventType!: string;
-  @Column('json') payload!: unknown;
-  @Column('text') operationId!: string;
-  @Column('timestamptz') operationTime!: Date;
-  @Column('text', { nullable: true }) traceparent!: string | null;
-  @Column('timestamptz') createdAt!: Date;
-}
+import type { MigrationInterface, QueryRunner } from 'typeorm';
+import { OutboxEvent } from './outbox-event.entity.js';
 
 class Outbox1798848000001 implements MigrationInterface {
   async up(runner: QueryRunner): Promise<void> {
@@ -51,4 +36,40 @@ class Outbox1798848000001 implements MigrationInterface {
   }
 }
 
-export const outboxSchema: Schema = { entities: [OutboxEvent], migrations: [Outbox1798848000001] };
+class OutboxCheckpoint1799100000010 implements MigrationInterface {
+  async up(runner: QueryRunner): Promise<void> {
+    await runner.query(`
+      -- The connector reads public.outbox_events. A role that owns a schema creates its tables
+      -- there, so such a table is moved, and its rows are inserted again to publish them.
+      DO $$ BEGIN
+        IF to_regclass('public.outbox_events') IS DISTINCT FROM 'outbox_events'::regclass THEN
+          ALTER TABLE outbox_events SET SCHEMA public;
+          WITH old AS (DELETE FROM public.outbox_events RETURNING *)
+          INSERT INTO public.outbox_events OVERRIDING SYSTEM VALUE SELECT * FROM old ORDER BY position;
+        END IF;
+      END $$;
+
+      ALTER TABLE outbox_events ADD not_before timestamptz, ADD origin text;
+
+      CREATE TABLE outbox_checkpoint (
+        singleton boolean PRIMARY KEY DEFAULT true CHECK (singleton),
+        -- Kafka has every row that is no later than both of these.
+        position bigint NOT NULL DEFAULT 0,
+        published_before timestamptz NOT NULL DEFAULT '-infinity',
+        -- The end of each partition. This database knows of every event that lies before it.
+        ends json
+      );
+      INSERT INTO outbox_checkpoint DEFAULT VALUES`);
+  }
+
+  async down(runner: QueryRunner): Promise<void> {
+    await runner.query(
+      'DROP TABLE outbox_checkpoint; ALTER TABLE outbox_events DROP not_before, DROP origin',
+    );
+  }
+}
+
+export const outboxSchema: Schema = {
+  entities: [OutboxEvent],
+  migrations: [Outbox1798848000001, OutboxCheckpoint1799100000010],
+};

@@ -5,18 +5,14 @@ import type { NestFastifyApplication } from '@nestjs/platform-fastify';
 import type { FastifyInstance } from 'fastify';
 import { setFlagsFromString } from 'node:v8';
 import { collectDefaultMetrics } from 'prom-client';
+import { BadConfiguration, ServiceSettings } from './config/settings.js';
 import { serveApiDocs } from './http/api-docs.js';
-import { SchemaPipe } from './http/schema-pipe.js';
-import { createServer, problemFilter, traceRequests } from './http/server.js';
-import { requireTokens, type Tokens } from './http/tokens.js';
-import { JsonLogger } from './logger.js';
-import { messageOf } from './schemas.js';
-import { ServiceModule } from './service.module.js';
-import { BadConfiguration, ServiceSettings } from './settings.js';
-import { SECOND, within } from './time.js';
-import { startTracing } from './tracing.js';
-
-export { ServiceModule };
+import { createServer, traceRequests } from './http/server.js';
+import { JsonLogger } from './monitoring/logger.js';
+import { startTracing } from './monitoring/tracing.js';
+import { messageOf } from './runtime/errors.js';
+import { SECOND, within } from './runtime/time.js';
+import { HttpSettings, ServiceModule } from './service.module.js';
 
 /** Longer than a provider attempt and its settlement; shorter than compose's grace period. */
 const DRAIN_TIMEOUT_MS = 25 * SECOND;
@@ -34,7 +30,8 @@ export interface ServiceOptions {
   module: Type;
   /** A provider of the module that delivers events to its `@Inbox` handlers. */
   transport?: Type<CustomTransportStrategy>;
-  tokens?: Tokens;
+  /** Whether global guards, pipes and interceptors also run on events. As in Nest, they do not. */
+  inheritAppConfig?: boolean;
 }
 
 /** Starts a service, or exits with one line that says why it cannot. */
@@ -48,19 +45,12 @@ export async function bootstrap(options: ServiceOptions): Promise<void> {
   }
 }
 
-async function start({
-  name,
-  module,
-  transport,
-  tokens = { '/ops': 'OPS_TOKEN', '/': 'API_TOKEN' },
-}: ServiceOptions): Promise<void> {
+async function start({ name, module, transport, inheritAppConfig }: ServiceOptions): Promise<void> {
   const { HOST, PORT, LOG_LEVEL } = new ServiceSettings();
   for (const flag of HEAP_FLAGS) setFlagsFromString(flag);
   const adapter = createServer();
-  const server = adapter.getInstance<FastifyInstance>();
   const stopTracing = await startTracing(name);
-  if (stopTracing) traceRequests(server);
-  requireTokens(server, tokens);
+  if (stopTracing) traceRequests(adapter.getInstance<FastifyInstance>());
   collectDefaultMetrics({ eventLoopMonitoringPrecision: 500 });
 
   const app = await NestFactory.create<NestFastifyApplication>(
@@ -68,12 +58,8 @@ async function start({
     adapter,
     { logger: new JsonLogger(LOG_LEVEL), bodyParser: false, abortOnError: false },
   );
-  if (transport)
-    app.connectMicroservice({ strategy: app.get(transport) }, { inheritAppConfig: true });
-  // After the transport has its handlers, so that no event pays for what only requests need.
-  app.useGlobalFilters(problemFilter);
-  app.useGlobalPipes(new SchemaPipe());
-  serveApiDocs(app, name, tokens);
+  if (transport) app.connectMicroservice({ strategy: app.get(transport) }, { inheritAppConfig });
+  serveApiDocs(app, name, app.get(HttpSettings).tokens);
 
   await app.init(); // First, so that no event arrives before the modules are ready.
   await app.startAllMicroservices();

@@ -1,4 +1,5 @@
 import { Database } from '@app/database';
+import { spellingsOf } from '@app/events';
 import { Injectable } from '@nestjs/common';
 
 @Injectable()
@@ -12,8 +13,8 @@ export class LedgerService {
          SELECT $1::text AS "customerId", ARRAY(
            SELECT row_to_json(sums) FROM (
              SELECT currency, sum(invoiced) AS invoiced, sum(paid) AS paid FROM ledger_entries
-             WHERE customer_id = $1 GROUP BY currency ORDER BY currency) AS sums) AS balances) AS balance`,
-      [customerId],
+             WHERE customer_id = ANY($2) GROUP BY currency ORDER BY currency) AS sums) AS balances) AS balance`,
+      [customerId, spellingsOf(customerId)],
     );
     return row!.json;
   }

@@ -1,2 +1,3 @@
 export * from './1798848001000-billing.js';
 export * from './1799100001000-resolution-charge.js';
+export * from './1799100001001-lower-case-order-ids.js';

@@ -1,21 +1,34 @@
-import { OrderCancelled, OrderPlaced } from '@app/contracts';
+import { OrderCancelled, OrderPlaced, OrderUnanswered } from '@app/contracts';
 import type { Transaction } from '@app/database';
 import type { Operation } from '@app/events';
 import { Inbox } from '@app/inbox';
 import { Controller } from '@nestjs/common';
 import { CHARGE_SCOPE, intent, PaymentsService } from './payments.service.js';
+import { SettlementService } from './settlement.service.js';
 
 @Controller()
 export class OrderEventsController {
-  constructor(private readonly payments: PaymentsService) {}
+  constructor(
+    private readonly payments: PaymentsService,
+    private readonly settlement: SettlementService,
+  ) {}
 
-  @Inbox(OrderPlaced, { scope: CHARGE_SCOPE, intent })
+  @Inbox(OrderPlaced, { scope: CHARGE_SCOPE, intent, sharedTransaction: true })
   placed(event: OrderPlaced, tx: Transaction, operation: Operation): { paymentId: string } {
     return this.payments.charge(tx, event, operation);
   }
 
-  @Inbox(OrderCancelled, { scope: 'billing.cancel', intent })
+  @Inbox(OrderCancelled, { scope: 'billing.cancel', intent, sharedTransaction: true })
   cancelled(event: OrderCancelled, tx: Transaction, operation: Operation): Promise<void> {
     return this.payments.cancel(tx, event, operation);
+  }
+
+  @Inbox(OrderUnanswered, {
+    scope: 'billing.answer',
+    intent: (event) => event.orderId,
+    sharedTransaction: true,
+  })
+  unanswered({ orderId }: OrderUnanswered, tx: Transaction): Promise<void> {
+    return this.settlement.announceAgain(tx, orderId);
   }
 }

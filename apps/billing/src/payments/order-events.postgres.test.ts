@@ -24,7 +24,8 @@ test('an order that arrives twice is invoiced once, and cannot change its amount
     providers: [
       PaymentsService,
       EffectsService,
-      { provide: EffectObserver, useClass: SettlementService },
+      SettlementService,
+      { provide: EffectObserver, useExisting: SettlementService },
     ],
   });
 

@@ -1,6 +1,4 @@
 import { EffectObserver } from '@app/effects';
-import { InboxModule } from '@app/inbox';
-import { OutboxModule } from '@app/outbox';
 import { Module } from '@nestjs/common';
 import { OrderEventsController } from './order-events.controller.js';
 import { PaymentQueriesService } from './payment-queries.service.js';
@@ -10,13 +8,13 @@ import { PaymentsService } from './payments.service.js';
 import { SettlementService } from './settlement.service.js';
 
 @Module({
-  imports: [InboxModule, OutboxModule],
   controllers: [OrderEventsController, PaymentsController],
   providers: [
     PaymentsService,
     PaymentQueriesService,
     PaymentMetrics,
-    { provide: EffectObserver, useClass: SettlementService },
+    SettlementService,
+    { provide: EffectObserver, useExisting: SettlementService },
   ],
 })
 export class PaymentsModule {}

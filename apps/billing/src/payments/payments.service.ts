@@ -1,8 +1,15 @@
-import type { OrderCancelled, OrderPlaced } from '@app/contracts';
+import {
+  OrderCancelled,
+  PaymentRefunded,
+  PaymentVoided,
+  type OrderPlaced,
+  type PaymentOutcome,
+} from '@app/contracts';
 import type { Transaction } from '@app/database';
 import { EffectsService } from '@app/effects';
 import type { Operation } from '@app/events';
-import { InboxService, Refusal } from '@app/inbox';
+import { InboxService, NonRetryableError } from '@app/inbox';
+import { Recover } from '@app/outbox';
 import { Injectable } from '@nestjs/common';
 import { uuidv7 } from 'uuidv7';
 import { LedgerEntry } from '../ledger/ledger-entry.entity.js';
@@ -26,7 +33,7 @@ export class PaymentsService {
 
   /** Invoices the order and records the charge to be made. The provider is called after the commit. */
   charge(tx: Transaction, order: OrderPlaced, operation: Operation): { paymentId: string } {
-    const { orderId, customerId, amount, currency } = order;
+    const { orderId, customerId, amount, currency, paymentMethod } = order;
     const id = uuidv7();
     tx.insertLater(LedgerEntry, { customerId, orderId, currency, invoiced: amount, paid: 0 });
     tx.insertLater(Payment, {
@@ -38,7 +45,15 @@ export class PaymentsService {
       currency,
       status: 'pending',
     });
-    this.effects.start(tx, operation, { kind: 'charge', paymentId: id, ...order });
+    this.effects.start(tx, operation, {
+      kind: 'charge',
+      paymentId: id,
+      orderId,
+      customerId,
+      amount,
+      currency,
+      paymentMethod,
+    });
     return { paymentId: id };
   }
 
@@ -46,10 +61,31 @@ export class PaymentsService {
   async cancel(tx: Transaction, order: OrderCancelled, operation: Operation): Promise<void> {
     const payment = await tx.manager.findOneBy(Payment, { orderId: order.orderId });
     if (!payment) await this.applyMissingOrder(tx, order);
-    const operationId = payment?.operationId ?? order.chargeOperationId;
+    await this.cancelCharge(tx, payment?.operationId ?? order.chargeOperationId, operation);
+  }
+
+  /** An operator may have voided it, and no other event says so. It must outlive a restore. */
+  @Recover(PaymentVoided)
+  recoverVoid(event: PaymentVoided, tx: Transaction, operation: Operation): Promise<void> {
+    const { data: order } = OrderCancelled.schema.safeParse(event);
+    return order ? this.cancel(tx, order, operation) : this.recoverRefund(event, tx, operation);
+  }
+
+  /** The order is cancelled, so the payment must never be approved again. */
+  @Recover(PaymentRefunded)
+  async recoverRefund(
+    { orderId }: PaymentOutcome,
+    tx: Transaction,
+    operation: Operation,
+  ): Promise<void> {
+    const payment = await tx.manager.findOneBy(Payment, { orderId });
+    if (payment) await this.cancelCharge(tx, payment.operationId, operation);
+  }
+
+  private async cancelCharge(tx: Transaction, operationId: string, by: Operation): Promise<void> {
     const charge = await this.effects.lock(tx, 'charge', operationId);
     if (!charge) throw new Error(`Operation ${operationId} has no charge`);
-    await this.effects.cancel(tx, charge, operation);
+    await this.effects.cancel(tx, charge, by);
   }
 
   /**
@@ -67,6 +103,8 @@ export class PaymentsService {
       evenIfExpired: true,
       work: () => this.charge(tx, order, { id, time }),
     });
-    if (kind === 'conflict') throw new Refusal(kind, `Operation ${id} charged something else`);
+    if (kind === 'conflict') {
+      throw new NonRetryableError(`Operation ${id} charged something else`, { reason: kind });
+    }
   }
 }

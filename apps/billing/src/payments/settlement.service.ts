@@ -16,7 +16,7 @@ import { Payment } from './payment.entity.js';
 import { transitions } from './payment.metrics.js';
 import type { Transfer } from './transfer.js';
 
-const EVENTS: Partial<Record<PaymentStatus, EventType<PaymentOutcome>>> = {
+const EVENTS: Partial<Record<PaymentStatus, EventType<PaymentOutcome, PaymentVoided>>> = {
   succeeded: PaymentSucceeded,
   declined: PaymentDeclined,
   voided: PaymentVoided,
@@ -50,17 +50,36 @@ export class SettlementService implements EffectObserver<Transfer> {
       });
     }
 
-    const type = EVENTS[status];
-    if (type) {
-      const operation = {
-        id: deriveOperationId(effect.operationId, status),
-        time: new Date(),
-        traceparent: effect.traceparent ?? undefined,
-      };
-      this.outbox.add(tx, { type, operation, payload: { orderId, customerId, amount, currency } });
-    }
-
+    this.announce(tx, status, effect);
     if (kind === 'charge' && status === 'refunding') this.startRefund(tx, effect);
+  }
+
+  /** It is the same operation as the first time, so a consumer that has it already replays it. */
+  async announceAgain(tx: Transaction, orderId: string): Promise<void> {
+    const payment = await tx.manager.findOneBy(Payment, { orderId });
+    if (!payment || !EVENTS[payment.status]) return;
+    this.announce(tx, payment.status, (await this.effects.read('charge', payment.operationId))!);
+  }
+
+  private announce(tx: Transaction, status: PaymentStatus, effect: Effect<Transfer>): void {
+    const type = EVENTS[status];
+    if (!type) return;
+    const { orderId, customerId, amount, currency, paymentMethod } = effect.request;
+    const charge = status === 'voided' && {
+      paymentMethod,
+      chargeOperationId: effect.operationId,
+      chargeOperationTime: effect.authorisedAt.toISOString(),
+    };
+    const operation = {
+      id: deriveOperationId(effect.operationId, status),
+      time: new Date(),
+      traceparent: effect.traceparent ?? undefined,
+    };
+    this.outbox.add(tx, {
+      type,
+      operation,
+      payload: { orderId, customerId, amount, currency, ...charge },
+    });
   }
 
   /** The refund takes the charge's operation ID, so two cancellations make one refund. */

@@ -1,6 +1,6 @@
 import type { OrderPlaced } from '@app/contracts';
 
-interface ForPayment extends OrderPlaced {
+interface ForPayment extends Omit<OrderPlaced, 'items'> {
   paymentId: string;
 }
 

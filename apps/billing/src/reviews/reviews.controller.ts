@@ -1,13 +1,11 @@
 import { Idempotency, Idempotent, type IdempotentRequest } from '@app/inbox';
-import { Replies, uuid } from '@app/service';
-import { Body, Controller, Param, Post } from '@nestjs/common';
-import { ApiTags } from '@nestjs/swagger';
+import { OpsController, Replies, uuid } from '@app/service';
+import { Body, Param, Post } from '@nestjs/common';
 import type { z } from 'zod';
 import { BulkDecision, BulkResolved, Decision, Resolved } from './review.schemas.js';
 import { ReviewsService } from './reviews.service.js';
 
-@ApiTags('ops')
-@Controller('ops/payments')
+@OpsController('payments')
 export class ReviewsController {
   constructor(
     private readonly reviews: ReviewsService,
@@ -24,7 +22,6 @@ export class ReviewsController {
     return this.idempotency.once(request, {
       scope: 'POST /ops/payments/:id/resolve',
       intent: [id, decision],
-      alone: true,
       work: (tx) => this.reviews.resolve(tx, id, decision),
     });
   }
@@ -38,7 +35,6 @@ export class ReviewsController {
     return this.idempotency.once(request, {
       scope: 'POST /ops/payments/resolve',
       intent: decision,
-      alone: true,
       work: (tx) => this.reviews.resolveAll(tx, decision),
     });
   }

@@ -1,7 +1,11 @@
-import { InboxModule } from '@app/inbox';
+import { OperationsModule } from '@app/service';
 import { Module } from '@nestjs/common';
 import { ReviewsController } from './reviews.controller.js';
 import { ReviewsService } from './reviews.service.js';
 
-@Module({ imports: [InboxModule], controllers: [ReviewsController], providers: [ReviewsService] })
+@Module({
+  imports: [OperationsModule],
+  controllers: [ReviewsController],
+  providers: [ReviewsService],
+})
 export class ReviewsModule {}

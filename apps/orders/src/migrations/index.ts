@@ -1,1 +1,2 @@
 export * from './1798848001000-orders.js';
+export * from './1799100001000-reminders.js';

@@ -6,6 +6,7 @@ import type { NewOrder } from './order.schemas.js';
 @Entity('orders')
 @Index('orders_by_customer', ['customerId', 'id'])
 @Index('orders_by_status', ['status', 'id'], { where: `status <> 'paid'` })
+@Index('orders_to_remind', ['remindAt'], { where: 'remind_at IS NOT NULL' })
 export class Order {
   @PrimaryColumn('uuid') id!: string;
   /** The operation that charges it. Its time is `createdAt`. */
@@ -17,4 +18,10 @@ export class Order {
   @Column('text') paymentMethod!: string;
   @Column('json') items!: NewOrder['items'];
   @Column('timestamptz') createdAt!: Date;
+
+  // These are not part of any reply.
+  @Column('timestamptz', { nullable: true, select: false }) cancelledAt?: Date | null;
+  /** When billing is next reminded of it. Null once billing has answered. */
+  @Column('timestamptz', { nullable: true, select: false }) remindAt?: Date | null;
+  @Column('int', { default: 0, select: false }) reminders?: number;
 }

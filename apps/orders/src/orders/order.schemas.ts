@@ -1,17 +1,18 @@
-import { currency, customerId, MAX_AMOUNT, ORDER_STATUSES, paymentMethod } from '@app/contracts';
-import { oneOf, PageQuery, text, timestamp } from '@app/service';
+import {
+  currency,
+  customerId,
+  item,
+  MAX_AMOUNT,
+  ORDER_STATUSES,
+  paymentMethod,
+} from '@app/contracts';
+import { oneOf, PageQuery, timestamp } from '@app/service';
 import { z } from 'zod';
 
 const currencyNames = new Intl.DisplayNames('en', { type: 'currency', fallback: 'none' });
 const commonCurrencies = new Set(Intl.supportedValuesOf('currency'));
 
-const Item = z.object({
-  sku: text(128),
-  quantity: z.int().min(1).max(1_000_000),
-  unitPrice: z.int().min(0).max(MAX_AMOUNT).meta({ description: "In the currency's minor unit" }),
-});
-
-export function totalOf(items: z.output<typeof Item>[]): number {
+export function totalOf(items: z.output<typeof item>[]): number {
   return items.reduce((sum, { quantity, unitPrice }) => sum + quantity * unitPrice, 0);
 }
 
@@ -24,7 +25,7 @@ export const NewOrder = z
     ),
     paymentMethod,
     items: z
-      .array(Item)
+      .array(item)
       .min(1)
       .max(100)
       .refine((items) => totalOf(items) >= 1 && totalOf(items) <= MAX_AMOUNT, {
@@ -56,6 +57,6 @@ export const OrderView = z.object({
   currency: z.string(),
   customerId: z.string(),
   paymentMethod: z.string(),
-  items: z.array(Item),
+  items: z.array(item),
   createdAt: timestamp,
 });

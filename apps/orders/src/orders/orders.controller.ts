@@ -1,17 +1,15 @@
-import { Database, paginate } from '@app/database';
 import { Idempotency, Idempotent, type IdempotentRequest } from '@app/inbox';
-import { pageOf, Problem, Replies, uuid, type Page } from '@app/service';
+import { pageOf, Replies, uuid, type Page } from '@app/service';
 import { Body, Controller, Get, Param, Post, Query } from '@nestjs/common';
-import { Order } from './order.entity.js';
+import type { Order } from './order.entity.js';
 import { NewOrder, OrderQuery, OrderView } from './order.schemas.js';
-import { Orders } from './orders.js';
+import { OrdersService } from './orders.service.js';
 
 @Controller('orders')
 export class OrdersController {
   constructor(
-    private readonly orders: Orders,
+    private readonly orders: OrdersService,
     private readonly idempotency: Idempotency,
-    private readonly database: Database,
   ) {}
 
   @Post()
@@ -23,6 +21,7 @@ export class OrdersController {
     const order = await this.idempotency.once(request, {
       scope: 'POST /orders',
       intent: wanted,
+      sharedTransaction: true,
       work: (tx) => this.orders.place(tx, wanted, request.traceparent),
     });
     request.reply.header('location', `/orders/${order.id}`);
@@ -38,22 +37,20 @@ export class OrdersController {
     return this.idempotency.once(request, {
       scope: 'POST /orders/:id/cancel',
       intent: id,
-      alone: true,
+      sharedTransaction: true,
       work: (tx) => this.orders.cancel(tx, id, request.traceparent),
     });
   }
 
   @Get(':id')
   @Replies(200, OrderView, 'Read an order')
-  async read(@Param('id', { schema: uuid }) id: string): Promise<Order> {
-    const order = await this.database.read((manager) => manager.findOneBy(Order, { id }));
-    if (!order) throw new Problem(404, 'id: No such order');
-    return order;
+  read(@Param('id', { schema: uuid }) id: string): Promise<Order> {
+    return this.orders.read(id);
   }
 
   @Get()
   @Replies(200, pageOf(OrderView), 'List orders, newest first')
   list(@Query({ schema: OrderQuery }) query: OrderQuery): Promise<Page<Order>> {
-    return this.database.read((manager) => paginate(manager, Order, query));
+    return this.orders.list(query);
   }
 }

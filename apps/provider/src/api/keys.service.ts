@@ -1,4 +1,4 @@
-import { Database, type Lane, type Transaction } from '@app/database';
+import { Database, type Batcher, type Transaction } from '@app/database';
 import { Problem } from '@app/service';
 import { Injectable } from '@nestjs/common';
 import { ControlService } from '../control/control.service.js';
@@ -17,38 +17,41 @@ export interface Found {
 export class KeysService {
   /** In memory, since a crash ends the requests too. The mock is therefore one process. */
   private readonly inFlight = new Set<string>();
-  private readonly lane: Lane<{ key: string; effect?: Effect }, Found | undefined>;
+  private readonly batcher: Batcher<{ key: string; effect?: Effect }, Found | undefined>;
 
   constructor(database: Database, control: ControlService) {
-    this.lane = database.lane('requests', async (tx, requests) => {
-      const rows = await tx.query<StoredKey>(
-        `SELECT key, request, status, body, created_at AS "createdAt" FROM idempotency_keys WHERE key = ANY($1)`,
-        [requests.map(({ key }) => key)],
-      );
-      const stored = new Map(rows.map((row) => [row.key, row]));
-      const oldest = Date.now() - control.settings.keyRetentionMs;
-      const found: (Found | undefined)[] = [];
-      for (const { key, effect } of requests) {
-        const earlier = stored.get(key);
-        if (earlier && (earlier.request === null || earlier.createdAt.getTime() > oldest)) {
-          found.push({ result: earlier, replayed: true });
-        } else if (effect) {
-          tx.nextMember();
-          const result = await effect(tx);
-          const row = { key, ...result, createdAt: new Date() };
-          if (earlier) tx.updateLater(StoredKey, row);
-          else tx.insertLater(StoredKey, row);
-          found.push({ result, replayed: false });
-        } else {
-          found.push(undefined);
+    this.batcher = database.batcher(
+      async (tx, requests) => {
+        const rows = await tx.query<StoredKey>(
+          `SELECT key, request, status, body, created_at AS "createdAt" FROM idempotency_keys WHERE key = ANY($1)`,
+          [requests.map(({ key }) => key)],
+        );
+        const stored = new Map(rows.map((row) => [row.key, row]));
+        const oldest = Date.now() - control.settings.keyRetentionMs;
+        const found: (Found | undefined)[] = [];
+        for (const { key, effect } of requests) {
+          const earlier = stored.get(key);
+          if (earlier && (earlier.request === null || earlier.createdAt.getTime() > oldest)) {
+            found.push({ result: earlier, replayed: true });
+          } else if (effect) {
+            tx.nextItem();
+            const result = await effect(tx);
+            const row = { key, ...result, createdAt: new Date() };
+            if (earlier) tx.updateLater(StoredKey, row);
+            else tx.insertLater(StoredKey, row);
+            found.push({ result, replayed: false });
+          } else {
+            found.push(undefined);
+          }
         }
-      }
-      return found;
-    });
+        return found;
+      },
+      { callersWait: true },
+    );
   }
 
   async lookup(key: string): Promise<Result | undefined> {
-    return (await this.lane.add({ key }))?.result;
+    return (await this.batcher.add({ key }))?.result;
   }
 
   /** Holds the key while `prepare` runs. Then it replays the key's result, or runs the effect. */
@@ -58,7 +61,7 @@ export class KeysService {
     }
     this.inFlight.add(key);
     try {
-      return (await this.lane.add({ key, effect: await prepare() }))!;
+      return (await this.batcher.add({ key, effect: await prepare() }))!;
     } finally {
       this.inFlight.delete(key);
     }

@@ -1,28 +1,30 @@
-import { textArray, type Transaction } from '@app/database';
+import {
+  DatabaseBusy,
+  LOCK_TIMEOUT,
+  postgresError,
+  textArray,
+  UNIQUE_VIOLATION,
+  type Transaction,
+} from '@app/database';
 import { HOUR } from '@app/service';
-import { AppliedOperation } from '../inbox.schema.js';
+import { AppliedOperation } from './applied-operation.entity.js';
 
 export type ClaimRow = Omit<AppliedOperation, 'appliedAt'>;
-type Key = Pick<ClaimRow, 'operationId' | 'consumerScope'>;
-type Holder = Key & Pick<ClaimRow, 'intentFingerprint' | 'resultJson'>;
+export type ClaimKey = Pick<ClaimRow, 'operationId' | 'consumerScope'>;
+export type Holder = ClaimKey & Pick<ClaimRow, 'intentFingerprint' | 'resultJson'>;
+
+/** Another transaction has committed one of these claims first. A new attempt will replay it. */
+export class ClaimRaceLost extends DatabaseBusy {}
+/** Another transaction holds one of these claims, and has not ended. */
+export class ClaimInProgress extends DatabaseBusy {}
 
 const KEY = 'operation_id AS "operationId", consumer_scope AS "consumerScope"';
 const GIVEN = 'unnest($1::text[], $2::text[]) AS given (id, scope)';
 const IS_GIVEN = 'operation_id = id AND consumer_scope = scope';
 
-function keysOf(rows: Key[]): Buffer[] {
-  return [rows.map((row) => row.operationId), rows.map((row) => row.consumerScope)].map(textArray);
-}
-
-function compare(one: Key, other: Key): number {
-  const part = one.operationId === other.operationId ? 'consumerScope' : 'operationId';
-  return one[part] < other[part] ? -1 : 1;
-}
-
 /**
- * The claims of one transaction. Their primary key is the guard. They are inserted before any
- * statement of a handler, so of two transactions with one claim the second waits for the first,
- * and starts again if that one commits.
+ * The claims of one transaction. The primary key of `applied_operations` prevents duplicates:
+ * of two transactions that insert one claim, the second waits, and fails if the first commits.
  */
 export class Claims {
   private readonly holders = new Map<string, Map<string, Holder>>();
@@ -30,51 +32,81 @@ export class Claims {
 
   constructor(private readonly tx: Transaction) {}
 
-  /** Of several rows with one key the first claims it, unless a stored one has. */
-  async stake(rows: ClaimRow[]): Promise<void> {
-    // LIMIT makes it one look at the index for each, even where the table has no statistics yet.
+  /** Reads the claims that are stored already. It only saves work, and guards nothing. */
+  async load(keys: ClaimKey[]): Promise<void> {
+    // LIMIT makes it one index lookup for each, even where the table has no statistics yet.
     const stored = await this.tx.query<Holder>(
       `SELECT ${KEY}, intent_fingerprint AS "intentFingerprint", result_json AS "resultJson"
        FROM ${GIVEN}, LATERAL (SELECT * FROM applied_operations WHERE ${IS_GIVEN} LIMIT 1) AS stored`,
-      keysOf(rows),
+      columnsOf(keys),
     );
-    for (const row of [...stored, ...rows]) {
-      if (!this.holderOf(row)) this.scopeOf(row).set(row.operationId, row);
-    }
+    for (const row of stored) this.scopeOf(row).set(row.operationId, row);
+  }
+
+  /**
+   * Claims each key that no one holds. The INSERT goes ahead of the handlers' first statement.
+   * It waits until then so that it can carry the results that are known by then.
+   */
+  claim(rows: ClaimRow[]): void {
+    for (const row of rows) if (!this.holderOf(row)) this.scopeOf(row).set(row.operationId, row);
     const fresh = rows.filter((row) => this.holderOf(row) === row);
-    this.tx.reserve(AppliedOperation, () => {
-      this.inserted = true;
-      return fresh.sort(compare); // A fixed order keeps two replicas from deadlocking.
-    });
+    // A fixed order keeps two replicas from deadlocking.
+    if (fresh.length > 0) this.tx.beforeNextStatement(() => this.insert(fresh.sort(compare)));
+  }
+
+  private async insert(rows: ClaimRow[]): Promise<void> {
+    this.inserted = true;
+    try {
+      await this.tx.execute({
+        name: 'claim',
+        text: `INSERT INTO applied_operations
+                 (operation_id, consumer_scope, intent_fingerprint, result_json, operation_time)
+               SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::text[]),
+                 unnest($4::text[])::json, unnest($5::text[])::timestamptz`,
+        values: [
+          ...columnsOf(rows),
+          textArray(rows.map((row) => row.intentFingerprint)),
+          textArray(
+            rows.map(({ resultJson }) => (resultJson === null ? null : JSON.stringify(resultJson))),
+          ),
+          textArray(rows.map((row) => row.operationTime?.toISOString() ?? null)),
+        ],
+      });
+    } catch (error) {
+      const { code, where } = postgresError(error) ?? {};
+      if (code === UNIQUE_VIOLATION) throw new ClaimRaceLost(error);
+      // Postgres says where it waited if that was for a row, and not if the table is locked.
+      throw code === LOCK_TIMEOUT && where ? new ClaimInProgress(error) : error;
+    }
   }
 
   /**
    * Gives up new claims that are no younger than what has been pruned: those operations may have
-   * been applied and forgotten. It is a statement after the insert, so that it sees the horizon
-   * of any pruning that the insert could have overtaken.
+   * been applied and forgotten. It runs after the INSERT, so that it also sees a pruning that
+   * committed in between.
    */
   async releaseExpired(rows: ClaimRow[]): Promise<void> {
-    // Retention is a day at the least, so young operations need no look.
+    // Retention is a day at the least, so young operations need no check.
     const young = Date.now() - 12 * HOUR;
     const old = rows.filter(
       (row) => (row.operationTime?.getTime() ?? young) < young && this.holderOf(row) === row,
     );
     if (old.length === 0) return;
-    const released = await this.tx.query<Key>(
+    const released = await this.tx.query<ClaimKey>(
       `DELETE FROM applied_operations USING ${GIVEN}
        WHERE ${IS_GIVEN} AND operation_time <= (SELECT pruned_through FROM inbox_horizon)
        RETURNING ${KEY}`,
-      keysOf(old),
+      columnsOf(old),
     );
     for (const key of released) this.scopeOf(key).delete(key.operationId);
   }
 
   /** The row that has this claim, or none if the claim has expired. */
-  holderOf(key: Key): Holder | undefined {
+  holderOf(key: ClaimKey): Holder | undefined {
     return this.scopeOf(key).get(key.operationId);
   }
 
-  /** While every write so far is deferred, the result goes in with the claim at no cost. */
+  /** Stores a handler's result: with the INSERT if that is still to come, or else by an UPDATE. */
   complete(row: ClaimRow, resultJson: unknown): void {
     if (resultJson === undefined) return;
     row.resultJson = resultJson;
@@ -83,8 +115,17 @@ export class Claims {
     this.tx.updateLater(AppliedOperation, { operationId, consumerScope, resultJson });
   }
 
-  private scopeOf({ consumerScope }: Key): Map<string, Holder> {
+  private scopeOf({ consumerScope }: ClaimKey): Map<string, Holder> {
     if (!this.holders.has(consumerScope)) this.holders.set(consumerScope, new Map());
     return this.holders.get(consumerScope)!;
   }
+}
+
+function columnsOf(rows: ClaimKey[]): Buffer[] {
+  return [rows.map((row) => row.operationId), rows.map((row) => row.consumerScope)].map(textArray);
+}
+
+function compare(one: ClaimKey, other: ClaimKey): number {
+  const part = one.operationId === other.operationId ? 'consumerScope' : 'operationId';
+  return one[part] < other[part] ? -1 : 1;
 }

@@ -1,4 +1,4 @@
-import { createDataSource, Database, migrate } from '@app/database';
+import { createDataSource, Database, DatabaseBusy, migrate } from '@app/database';
 import fc from 'fast-check';
 import { randomUUID } from 'node:crypto';
 import { Column, Entity, PrimaryColumn } from 'typeorm';
@@ -18,9 +18,11 @@ const schemas = [inboxSchema, { entities: [Balance], migrations: [] }];
 await migrate(config, schemas);
 const connect = async () => new Database(await createDataSource(config, schemas).initialize());
 const [database, otherDatabase] = [await connect(), await connect()];
-const [apply, applyElsewhere] = [database, otherDatabase].map((each) =>
-  new InboxService(each).lane('stream'),
-) as any[];
+function applier(on) {
+  const inbox = new InboxService(on);
+  return (each) => inbox.apply(each);
+}
+const [apply, applyElsewhere] = [database, otherDatabase].map(applier) as any[];
 await database.query(
   'CREATE TABLE balance (id int PRIMARY KEY, cents int NOT NULL CHECK (cents >= 0))',
 );
@@ -36,12 +38,14 @@ const balances = async () =>
 const claim = (work, changes = {}) => ({
   scope: 'test',
   operationId: randomUUID(),
+  operationTime: new Date(),
   intent: 1,
+  sharedTransaction: true,
   work,
   ...changes,
 });
 beforeEach(reset);
-afterAll(() => Promise.all([database, otherDatabase].map((each) => each.onApplicationShutdown())));
+afterAll(() => Promise.all([database, otherDatabase].map((each) => each.source.destroy())));
 
 const deposits = {
   'an UPDATE': (id, cents) => (tx) =>
@@ -58,8 +62,10 @@ const deposits = {
 };
 
 /** As a transport does when told to try later. */
-const insist = (lane, each) =>
-  lane(each).catch((error) => (error.status === 409 ? insist(lane, each) : Promise.reject(error)));
+const insist = (apply, each) =>
+  apply(each).catch((error) =>
+    error.status === 503 ? insist(apply, each) : Promise.reject(error),
+  );
 
 test.for(Object.entries(deposits))(
   '%s stays exact on hot rows, under duplicates from two processes',
@@ -75,10 +81,10 @@ test.for(Object.entries(deposits))(
 );
 
 /** Starts a claim whose transaction stays open, and returns the function that lets it go on. */
-async function hold(lane, each, work) {
+async function hold(apply, each, work) {
   let [entered, release] = [] as any[];
   const isInside = new Promise((resolve) => (entered = resolve));
-  const outcome = lane({
+  const outcome = apply({
     ...each,
     work: (tx) => work(tx, () => new Promise((resolve) => entered((release = resolve)))),
   });
@@ -89,14 +95,10 @@ async function hold(lane, each, work) {
 test('a request that is overtaken before its claim is written replays the winner', async () => {
   const deposit = (answer) => (tx) => (deposits['a deferred update'](0, 5)(tx), answer);
   const winner = claim(deposit('won'));
-  const finish = await hold(
-    new InboxService(database).lane('requests'),
-    winner,
-    async (tx, wait) => {
-      await wait();
-      return deposit('lost')(tx);
-    },
-  );
+  const finish = await hold(applier(database), winner, async (tx, wait) => {
+    await wait();
+    return deposit('lost')(tx);
+  });
   expect(await applyElsewhere(winner)).toEqual({ kind: 'applied', result: 'won' });
   expect(await finish()).toEqual({ kind: 'replayed', result: 'won' });
   expect(await balances()).toEqual([5, 0, 0]);
@@ -154,19 +156,17 @@ test.for(Object.entries(failures))(
 );
 
 test('a handler that hangs fails alone, and is no outage', async () => {
-  const hurried = new Database(
-    await createDataSource(config, schemas, {
-      idle_in_transaction_session_timeout: 300,
-    }).initialize(),
-  );
-  const lane = new InboxService(hurried).lane('stream');
+  const hurried = new Database(await createDataSource(config, schemas).initialize(), {
+    DATABASE_IDLE_TIMEOUT_MS: 300,
+  });
+  const apply = applier(hurried);
   const [hung, next] = await Promise.allSettled([
-    lane(claim(() => new Promise(() => {}))),
-    lane(claim(() => 1)),
+    apply(claim(() => new Promise(() => {}))),
+    apply(claim(() => 1)),
   ]);
-  await hurried.onApplicationShutdown();
+  await hurried.source.destroy();
   expect([hung, next]).toMatchObject([
-    { reason: { code: '25P03' } },
+    { reason: expect.any(DatabaseBusy) },
     { value: { kind: 'applied' } },
   ]);
 });

@@ -1,21 +1,27 @@
-import { Database, type LaneKind, type Transaction } from '@app/database';
+import { Database, type Batcher, type Transaction } from '@app/database';
+import { lowerUuids } from '@app/events';
 import { crashPoint } from '@app/service';
 import { Injectable } from '@nestjs/common';
+import { hash } from 'node:crypto';
 import { Counter } from 'prom-client';
-import { Claims, type ClaimRow } from './claims.js';
-import { fingerprint } from './fingerprint.js';
+import { ClaimRaceLost, Claims, type ClaimKey, type ClaimRow, type Holder } from './claims.js';
+import { fingerprint, matchesInAnyCase } from './fingerprint.js';
 
 /** Work to be done once for a scope and an operation ID. */
 export interface Claim<Result = unknown> {
   scope: string;
   operationId: string;
-  /** Without a time, the operation is never pruned. */
+  /** An event's operation has one. A request has none, and its claim is never pruned. */
   operationTime?: Date;
+  /** Who sent the request. Each caller has operation IDs of its own. */
+  caller?: string | undefined;
   /** What the operation asks for. The same ID with another intent is a conflict. */
   intent: unknown;
   /** Apply it even if it is older than the inbox can remember. */
-  evenIfExpired?: boolean;
-  /** Database work only: it runs again if a neighbour in its transaction fails. */
+  evenIfExpired?: boolean | undefined;
+  /** Commit it together with other operations of its scope. */
+  sharedTransaction?: boolean | undefined;
+  /** Database work only: it can run again before it commits. */
   work(tx: Transaction): Result | Promise<Result>;
 }
 
@@ -31,61 +37,129 @@ const operations = new Counter({
 /** Commits a claim, its work and its result together. It knows neither Kafka nor HTTP. */
 @Injectable()
 export class InboxService {
+  private readonly batchers = new Map<string, Batcher<Claim, Outcome>>();
+
   constructor(private readonly database: Database) {}
 
-  /** Returns a function that applies claims, in order, in transactions that they share. */
-  lane(kind: LaneKind): <Result>(claim: Claim<Result>) => Promise<Outcome<Result>> {
-    const lane = this.database.lane(kind, (tx, claims: Claim[]) => this.applyAll(tx, claims));
-    return <Result>(claim: Claim<Result>) => lane.add(claim) as Promise<Outcome<Result>>;
+  /** Applies a claim in a new transaction. */
+  async apply<Result>(claim: Claim<Result>): Promise<Outcome<Result>> {
+    const batcher = this.batcherFor(claim);
+    const outcome = claim.sharedTransaction ? batcher.add(claim) : batcher.addAlone(claim);
+    return (await outcome.catch((error: unknown) => {
+      if (error instanceof ClaimRaceLost) return batcher.addAlone(claim);
+      throw error;
+    })) as Outcome<Result>;
   }
 
+  /** Applies a claim in a transaction that is open already. */
   async applyIn<Result>(tx: Transaction, claim: Claim<Result>): Promise<Outcome<Result>> {
     const [outcome] = await this.applyAll(tx, [claim]);
     return outcome as Outcome<Result>;
   }
 
-  private async applyAll(tx: Transaction, claims: Claim[]): Promise<Outcome[]> {
-    const members = claims.map((claim) => ({ claim, row: toRow(claim) }));
-    const held = new Claims(tx);
-    await held.stake(members.map(({ row }) => row));
-    await held.releaseExpired(
-      members.filter(({ claim }) => !claim.evenIfExpired).map(({ row }) => row),
+  /** Stores again the claim of a request, from the `origin` of an event that it caused. */
+  async restoreRequests(
+    tx: Transaction,
+    requests: { origin: string; reply: unknown }[],
+  ): Promise<void> {
+    const rows = requests.map(({ origin, reply }): ClaimRow => {
+      const [consumerScope, operationId, intentFingerprint] = JSON.parse(origin) as [
+        string,
+        string,
+        string,
+      ];
+      return {
+        consumerScope,
+        operationId,
+        intentFingerprint,
+        operationTime: null,
+        resultJson: reply,
+      };
+    });
+    const claims = new Claims(tx);
+    await claims.load(rows);
+    claims.claim(rows);
+  }
+
+  /** Each scope has its own, so that a slow handler holds up no other. */
+  private batcherFor({ scope, operationTime }: Claim): Batcher<Claim, Outcome> {
+    if (!this.batchers.has(scope)) {
+      const work = (tx: Transaction, items: Claim[]): Promise<Outcome[]> =>
+        this.applyAll(tx, items);
+      this.batchers.set(scope, this.database.batcher(work, { callersWait: !operationTime }));
+    }
+    return this.batchers.get(scope)!;
+  }
+
+  private async applyAll(tx: Transaction, wanted: Claim[]): Promise<Outcome[]> {
+    const items = wanted.map((claim) => ({ claim, row: toRow(claim) }));
+    const named = items.filter(({ claim }) => claim.caller !== undefined);
+    const claims = new Claims(tx);
+    await claims.load([...items.map(({ row }) => row), ...named.map(anonymous)]);
+    // A request that was stored before the app named its callers is still that request.
+    for (const item of named) {
+      const earlier = claims.holderOf(anonymous(item));
+      if (earlier && !claims.holderOf(item.row) && isSameIntent(earlier, item)) {
+        item.row.consumerScope = earlier.consumerScope;
+      }
+    }
+    claims.claim(items.map(({ row }) => row));
+    await claims.releaseExpired(
+      items.filter(({ claim }) => !claim.evenIfExpired).map(({ row }) => row),
     );
 
     const outcomes: Outcome[] = [];
-    // In turn: row locks do not separate handlers that share a transaction.
-    for (const { claim, row } of members) {
-      const holder = held.holderOf(row);
+    // One after another, since row locks do not separate handlers that share a transaction.
+    for (const item of items) {
+      const { claim, row } = item;
+      const holder = claims.holderOf(row);
       if (holder === row) {
-        if (members.length > 1) tx.nextMember();
+        if (items.length > 1) tx.nextItem();
+        if (!claim.operationTime) {
+          tx.origin = JSON.stringify([row.consumerScope, row.operationId, row.intentFingerprint]);
+        }
         const result = await claim.work(tx);
-        held.complete(row, result);
+        claims.complete(row, result);
         outcomes.push({ kind: 'applied', result });
       } else if (!holder) {
         outcomes.push({ kind: 'expired' });
-      } else if (holder.intentFingerprint === row.intentFingerprint) {
+      } else if (isSameIntent(holder, item)) {
         outcomes.push({ kind: 'replayed', result: holder.resultJson });
       } else {
         outcomes.push({ kind: 'conflict' });
       }
     }
 
-    tx.beforeCommit(() => crashPoint('before-commit', () => claims));
+    tx.beforeCommit(() => crashPoint('before-commit', () => wanted));
     tx.afterCommit(() => {
       outcomes.forEach(({ kind }, index) =>
-        operations.inc({ scope: claims[index]!.scope, outcome: kind }),
+        operations.inc({ scope: wanted[index]!.scope, outcome: kind }),
       );
     });
     return outcomes;
   }
 }
 
-function toRow({ scope, operationId, operationTime, intent }: Claim): ClaimRow {
+interface Item {
+  claim: Claim;
+  row: ClaimRow;
+}
+
+function toRow({ scope, caller, operationId, operationTime, intent }: Claim): ClaimRow {
   return {
-    operationId,
-    consumerScope: scope,
+    operationId: lowerUuids(operationId),
+    consumerScope:
+      caller === undefined ? scope : `${scope} by ${hash('sha256', lowerUuids(caller))}`,
     intentFingerprint: fingerprint(intent),
     operationTime: operationTime ?? null,
     resultJson: null,
   };
+}
+
+function anonymous({ claim, row }: Item): ClaimKey {
+  return { operationId: row.operationId, consumerScope: claim.scope };
+}
+
+function isSameIntent({ intentFingerprint: stored }: Holder, { claim, row }: Item): boolean {
+  return stored === row.intentFingerprint || matchesInAnyCase(stored, claim.intent);
 }

@@ -1,11 +1,11 @@
 import { Database } from '@app/database';
-import { MAX_PAGE_SIZE, Problem, Replies, text, timestamp } from '@app/service';
-import { Controller, Get, Param, Query } from '@nestjs/common';
-import { ApiTags } from '@nestjs/swagger';
+import { identifier } from '@app/events';
+import { MAX_PAGE_SIZE, OpsController, Problem, Replies, text, timestamp } from '@app/service';
+import { Get, Param, Query } from '@nestjs/common';
 import { z } from 'zod';
 import { DeadLetterView, toView } from '../dead-letters/dead-letter.js';
-import { DeadLetters } from '../dead-letters/dead-letters.js';
-import { AppliedOperation } from '../inbox.schema.js';
+import { DeadLettersService } from '../dead-letters/dead-letters.service.js';
+import { AppliedOperation } from './applied-operation.entity.js';
 
 const Scope = z.strictObject({ scope: text(255).optional() });
 const OperationView = z.object({
@@ -18,18 +18,17 @@ const OperationView = z.object({
   conflicts: z.array(DeadLetterView),
 });
 
-@ApiTags('ops')
-@Controller('ops/operations')
+@OpsController('operations')
 export class OperationsController {
   constructor(
     private readonly database: Database,
-    private readonly letters: DeadLetters,
+    private readonly letters: DeadLettersService,
   ) {}
 
   @Get(':operationId')
   @Replies(200, OperationView, 'Read what the inbox holds for an operation ID or Idempotency-Key')
   async read(
-    @Param('operationId', { schema: text(255) }) operationId: string,
+    @Param('operationId', { schema: identifier(255) }) operationId: string,
     @Query({ schema: Scope }) { scope }: z.output<typeof Scope>,
   ): Promise<z.output<typeof OperationView>> {
     const applied = await this.database.read((manager) =>

@@ -1,21 +1,16 @@
 import { timestamp } from '@app/service';
 import { z } from 'zod';
-import { REASONS, type Reason } from '../core/refusal.js';
-import type { Message, Occurrence } from '../events/message.js';
+import { REASONS, type Reason } from '../core/non-retryable.error.js';
+import type { StoredMessage } from '../events/stored-message.js';
 
 export const STATUSES = ['open', 'redriven', 'discarded'] as const;
 
-export interface DeadLetter {
+export interface DeadLetter extends StoredMessage {
   id: string;
   status: (typeof STATUSES)[number];
   reason: Reason;
   error: string;
   operationId: string | null;
-  occurrence: Occurrence;
-  key: Buffer | null;
-  value: Buffer | null;
-  /** Values are in base64. */
-  headers: { name: string; value: string | null }[];
   note: string | null;
   createdAt: Date;
   resolvedAt: Date | null;
@@ -58,17 +53,5 @@ export function toView({ key, value, headers, ...letter }: DeadLetter): DeadLett
     },
     createdAt: letter.createdAt.toISOString(),
     resolvedAt: letter.resolvedAt?.toISOString() ?? null,
-  };
-}
-
-export function toMessage({ occurrence, key, value, headers }: DeadLetter): Message {
-  return {
-    occurrence,
-    key,
-    value,
-    headers: headers.map((each) => [
-      each.name,
-      each.value === null ? null : Buffer.from(each.value, 'base64'),
-    ]),
   };
 }

@@ -1,7 +1,7 @@
 import { operationId } from '@app/events';
 import {
-  MAX_PAGE_SIZE,
   oneOf,
+  OpsController,
   pageOf,
   PageQuery,
   Problem,
@@ -10,13 +10,12 @@ import {
   uuid,
   type Page,
 } from '@app/service';
-import { Body, Controller, Get, Param, Post, Query } from '@nestjs/common';
-import { ApiTags } from '@nestjs/swagger';
+import { Body, Get, Param, Post, Query } from '@nestjs/common';
 import { z } from 'zod';
-import { REASONS, type Reason } from '../core/refusal.js';
-import { Receiver } from '../events/receiver.js';
-import { DeadLetterView, STATUSES, toMessage, toView, type DeadLetter } from './dead-letter.js';
-import { DeadLetters } from './dead-letters.js';
+import { REASONS, type Reason } from '../core/non-retryable.error.js';
+import { DeadLetterView, STATUSES, toView, type DeadLetter } from './dead-letter.js';
+import { DeadLettersService } from './dead-letters.service.js';
+import { RedriveService, type Tally } from './redrive.service.js';
 
 const Filter = z.strictObject({ reason: oneOf(REASONS), operationId }).partial();
 const Listing = PageQuery.extend({ ...Filter.shape, status: oneOf(STATUSES).default('open') });
@@ -33,15 +32,13 @@ const RedriveAll = Filter.extend({ override }).meta({ example: { reason: 'failed
 const DiscardAll = Filter.extend({ note })
   .refine((filter) => filter.reason ?? filter.operationId, 'Give a reason or an operationId')
   .meta({ example: { reason: 'invalid', note: 'Sent by mistake' } });
-const Tally = z.object({ matched: z.int(), resolved: z.int() });
-type Tally = z.output<typeof Tally>;
+const TallyView = z.object({ matched: z.int(), resolved: z.int() });
 
-@ApiTags('ops')
-@Controller('ops/dead-letters')
+@OpsController('dead-letters')
 export class DeadLettersController {
   constructor(
-    private readonly letters: DeadLetters,
-    private readonly receiver: Receiver,
+    private readonly letters: DeadLettersService,
+    private readonly redrives: RedriveService,
   ) {}
 
   @Get()
@@ -72,7 +69,8 @@ export class DeadLettersController {
     @Body({ schema: Redrive }) body: z.output<typeof Redrive>,
   ): Promise<DeadLetterView> {
     const letter = await this.find(id);
-    if (letter.status === 'open') await this.redriveEach([letter], body.override);
+    if (letter.reason === 'gap') throw new Problem(409, `It holds no message. ${letter.error}`);
+    if (letter.status === 'open') await this.redrives.redrive([letter], body.override);
     const after = await this.read(id);
     if (after.status === 'redriven') return after;
     if (after.status === 'discarded') throw new Problem(409, 'It has been discarded');
@@ -93,60 +91,20 @@ export class DeadLettersController {
   }
 
   @Post('redrive')
-  @Replies(200, Tally, 'Redrive every open dead letter that matches, oldest first')
+  @Replies(200, TallyView, 'Redrive every open dead letter that matches, oldest first')
   redriveAll(@Body({ schema: RedriveAll }) body: z.output<typeof RedriveAll>): Promise<Tally> {
-    return this.inPages(body, (letters) => this.redriveEach(letters, body.override));
+    return this.redrives.redriveAll(body, body.override);
   }
 
   @Post('discard')
-  @Replies(200, Tally, 'Discard every open dead letter that matches')
+  @Replies(200, TallyView, 'Discard every open dead letter that matches')
   discardAll(@Body({ schema: DiscardAll }) body: z.output<typeof DiscardAll>): Promise<Tally> {
-    return this.inPages(body, async (letters) => {
-      await this.letters.close(
-        letters.map(({ id }) => id),
-        'discarded',
-        body.note,
-      );
-      return letters.length;
-    });
+    return this.redrives.discardAll(body, body.note);
   }
 
   private async find(id: string): Promise<DeadLetter> {
     const [letter] = (await this.letters.list({ id, limit: 1 })).items;
     if (!letter) throw new Problem(404, 'id: No such dead letter');
     return letter;
-  }
-
-  /** A letter is closed after its work commits. A crash between them leaves a harmless replay. */
-  private async redriveEach(letters: DeadLetter[], why: string | undefined): Promise<number> {
-    const refusals = await Promise.all(
-      letters.map((letter) =>
-        this.receiver.receive(toMessage(letter), why !== undefined && letter.reason === 'expired'),
-      ),
-    );
-    const applied: string[] = [];
-    for (const [index, { id, error }] of letters.entries()) {
-      const refusal = refusals[index];
-      if (!refusal) applied.push(id);
-      else if (refusal.message !== error) await this.letters.refuseAgain(id, refusal);
-    }
-    await this.letters.close(applied, 'redriven', why);
-    return applied.length;
-  }
-
-  private async inPages(
-    filter: z.output<typeof Filter>,
-    resolve: (letters: DeadLetter[]) => Promise<number>,
-  ): Promise<Tally> {
-    const tally = { matched: 0, resolved: 0 };
-    let cursor: string | undefined;
-    do {
-      const query = { ...filter, status: 'open', cursor, limit: MAX_PAGE_SIZE } as const;
-      const { items, nextCursor } = await this.letters.list(query, 'ASC');
-      tally.matched += items.length;
-      tally.resolved += await resolve(items);
-      cursor = nextCursor ?? undefined;
-    } while (cursor);
-    return tally;
   }
 }

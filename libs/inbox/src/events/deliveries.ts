@@ -1,85 +1,114 @@
-import { Database } from '@app/database';
+import { Database, insist } from '@app/database';
 import { Injectable } from '@nestjs/common';
-import { randomUUID } from 'node:crypto';
-import pLimit from 'p-limit';
-import { Refusal } from '../core/refusal.js';
-import { DeadLetters } from '../dead-letters/dead-letters.js';
+import { DeadLettersService } from '../dead-letters/dead-letters.service.js';
+import { WaitingMessagesService } from '../waiting/waiting-messages.service.js';
+import { Attempts, type NextStep } from './attempts.js';
 import type { Message } from './message.js';
-import { Receiver } from './receiver.js';
+import { PoisonMessageGuard } from './poison-message.guard.js';
+import type { ReceivedEvent } from './receiver.js';
 
-/** A message is parked once this many processes have died while handling it and nothing else. */
-const MAX_DEATHS = 2;
+/** About three full batches. More would stay in memory long enough to be costly to collect. */
+const MAX_BACKLOG = 1500;
+/** A large message counts as one for each of these. */
+const BYTES_PER_MESSAGE = 16 * 1024;
+
+const FIRST_ATTEMPT = { failures: 0, failingForMs: 0 };
 
 /**
- * What a transport calls. When `deliver` resolves, each message is applied or parked for good,
- * and may be acknowledged.
- *
- * A message that kills the process is back in the first batch after the restart. So the first
- * batch of each stream is noted in the database, and handled with no other beside it. If a note
- * is there already, its messages are noted and handled one by one. Later batches cost nothing.
+ * What a transport calls. Messages with one key are handled in order, and different keys side by
+ * side. One that cannot be applied now is stored as a waiting message, with all that follow it
+ * under its key, so it holds up neither its stream nor any other key.
  */
 @Injectable()
 export class Deliveries {
-  private readonly process = randomUUID();
-  private readonly trusted = new Set<string>();
-  private readonly oneAtATime = pLimit(1);
+  /** For each key, its last unfinished message. It resolves to whether the key is waiting. */
+  private readonly tails = new Map<string, Promise<boolean>>();
+  private readonly onRoom: (() => void)[] = [];
+  private backlog = 0;
 
   constructor(
-    private readonly receiver: Receiver,
-    private readonly letters: DeadLetters,
+    private readonly attempts: Attempts,
+    private readonly waiting: WaitingMessagesService,
+    private readonly letters: DeadLettersService,
+    private readonly guard: PoisonMessageGuard,
     private readonly database: Database,
   ) {}
 
-  /** Call it when streams may have been handled elsewhere, as after a rebalance. */
-  distrustAll(): void {
-    this.trusted.clear();
+  /**
+   * Resolves once each message is applied, waiting or parked, and may be acknowledged. The next
+   * call for the stream need not wait for that.
+   * @param signal Gives up the messages that are not finished. The call then rejects.
+   */
+  deliver(stream: string, messages: Message[], signal = this.database.gate.signal): Promise<void> {
+    return this.guard.watch(stream, messages, signal, (some) => this.dispatch(some, signal));
   }
 
-  /** @returns true for a first batch. Acknowledge it at once, so that the next becomes first. */
-  async deliver(stream: string, messages: Message[]): Promise<boolean> {
-    if (this.trusted.has(stream)) {
-      await this.applyOrPark(messages);
-      return false;
-    }
-    await this.oneAtATime(async () => {
-      const deaths = await this.note(stream);
-      await (deaths ? this.oneByOne(messages) : this.applyOrPark(messages));
-      await this.clear(stream);
-    });
-    this.trusted.add(stream);
-    return true;
+  /** Resolves when more messages may be delivered. */
+  async room(): Promise<void> {
+    while (this.backlog >= MAX_BACKLOG) await new Promise<void>((go) => this.onRoom.push(go));
   }
 
-  private async applyOrPark(messages: Message[]): Promise<void> {
-    await Promise.all(
-      messages.map(async (message) => {
-        const refusal = await this.receiver.receive(message);
-        if (refusal) await this.letters.park(message, refusal);
+  private async dispatch(messages: Message[], signal: AbortSignal): Promise<void> {
+    const readings = messages.map((message) => this.attempts.read(message));
+    const keys = readings.flatMap((each) => ('kind' in each ? [] : (each.orderingKey ?? [])));
+    const waitingKeys = insist(signal, () => this.waiting.keysAmong(keys));
+    const results = await Promise.allSettled([
+      waitingKeys,
+      ...readings.map((reading, index) => {
+        const message = messages[index]!;
+        const work =
+          'kind' in reading
+            ? this.record(message, reading, signal)
+            : this.inOrder(reading, waitingKeys, signal);
+        return this.count(message, work);
       }),
-    );
+    ]);
+    for (const result of results) if (result.status === 'rejected') throw result.reason;
   }
 
-  private async oneByOne(messages: Message[]): Promise<void> {
-    for (const message of messages) {
-      const name = JSON.stringify(message.occurrence);
-      const deaths = await this.note(name);
-      if (deaths < MAX_DEATHS) await this.applyOrPark([message]).finally(() => this.clear(name));
-      // Its note stays, in case a second killer in this batch brings the batch back.
-      else await this.letters.park(message, new Refusal('failed', 'The process died on it twice'));
-    }
+  private inOrder(
+    event: ReceivedEvent,
+    waitingKeys: Promise<Set<string>>,
+    signal: AbortSignal,
+  ): Promise<boolean> {
+    const { orderingKey: key } = event;
+    if (key === undefined) return this.handle(event, false, signal);
+    const before = this.tails.get(key)?.catch(() => false);
+    const tail = (async () => {
+      const isBehind = (await before) || (await waitingKeys).has(key);
+      return this.handle(event, isBehind, signal);
+    })();
+    const forget = (): unknown => this.tails.get(key) === tail && this.tails.delete(key);
+    this.tails.set(key, tail);
+    tail.then(forget, forget);
+    return tail;
   }
 
-  /** @returns how many other processes left this note behind. */
-  private async note(name: string): Promise<number> {
-    const [note] = await this.database.query<{ deaths: number }>(
-      `INSERT INTO inbox_suspects AS old VALUES ($1, $2, 0) ON CONFLICT (name)
-       DO UPDATE SET process = $2, deaths = old.deaths + (old.process <> $2)::int RETURNING deaths`,
-      [name, this.process],
-    );
-    return note!.deaths;
+  /** @returns whether the event has become a waiting message. */
+  private async handle(
+    event: ReceivedEvent,
+    isBehind: boolean,
+    signal: AbortSignal,
+  ): Promise<boolean> {
+    signal.throwIfAborted();
+    const step: NextStep = isBehind
+      ? { kind: 'wait', delayMs: 0 }
+      : await this.attempts.attempt(event, FIRST_ATTEMPT);
+    if (step.kind === 'wait') await insist(signal, () => this.waiting.add(event, step));
+    else await this.record(event.message, step, signal);
+    return step.kind === 'wait';
   }
 
-  private clear(name: string): Promise<unknown> {
-    return this.database.query('DELETE FROM inbox_suspects WHERE name = $1', [name]);
+  private async record(message: Message, step: NextStep, signal: AbortSignal): Promise<void> {
+    if (step.kind === 'park') await insist(signal, () => this.letters.park(message, step.error));
+  }
+
+  private count({ value }: Message, work: Promise<unknown>): Promise<unknown> {
+    const weight = 1 + Math.floor((value?.length ?? 0) / BYTES_PER_MESSAGE);
+    this.backlog += weight;
+    return work.finally(() => {
+      this.backlog -= weight;
+      if (this.backlog < MAX_BACKLOG) for (const go of this.onRoom.splice(0)) go();
+    });
   }
 }

@@ -1,7 +1,7 @@
-import { operationId, type Operation } from '@app/events';
-import { explain, instant, messageOf, text, validTraceparent } from '@app/service';
+import { instant, operationId, text, type Operation } from '@app/events';
+import { DAY, explain, messageOf, validTraceparent } from '@app/service';
 import { z } from 'zod';
-import { Refusal } from '../core/refusal.js';
+import { NonRetryableError } from '../core/non-retryable.error.js';
 
 /** Where a broker held a message, such as its topic, partition and offset. */
 export type Occurrence = Readonly<Record<string, string | number>>;
@@ -18,39 +18,50 @@ export interface Message {
   readonly headers: Headers;
 }
 
+/** Further ahead than this, no wrong clock or time zone explains an operation's time. */
+const MAX_LEAD_MS = DAY;
+
 const utf8 = new TextDecoder('utf-8', { fatal: true });
+const attribute = text(255);
+
+export function invalid(message: string): NonRetryableError {
+  return new NonRetryableError(message, { reason: 'invalid' });
+}
 
 function parse<Output>(schema: z.ZodType<Output>, input: unknown, what: string): Output {
   const parsed = schema.safeParse(input);
   if (parsed.success) return parsed.data;
-  throw new Refusal('invalid', `${what}: ${explain(parsed.error.issues)}`);
+  throw invalid(`${what}: ${explain(parsed.error.issues)}`);
 }
 
 function decode<Output>(what: string, read: () => Output): Output {
   try {
     return read();
   } catch (error) {
-    throw new Refusal('invalid', `${what}: ${messageOf(error)}`);
+    throw invalid(`${what}: ${messageOf(error)}`);
   }
 }
 
-function header(headers: Headers, name: string): string | undefined {
+/** Some producers write a header as a JSON string, as Kafka Connect's `JsonConverter` does. */
+function unquote(value: string): string {
+  return /^"[^]*"$/.test(value) ? (JSON.parse(value) as string) : value;
+}
+
+export function readHeader(headers: Headers, name: string): string | undefined {
   let found: string | undefined;
   for (const [key, bytes] of headers) {
     if (!bytes || key.length !== name.length || key.toLowerCase() !== name) continue;
-    const value = decode(name, () => utf8.decode(bytes));
-    if ((found ??= value) !== value) throw new Refusal('invalid', `${name}: Has two values`);
+    const value = decode(name, () => unquote(utf8.decode(bytes)));
+    if ((found ??= value) !== value) throw invalid(`${name}: Has two values`);
   }
   return found;
 }
 
 function required<Output>(headers: Headers, name: string, schema: z.ZodType<Output>): Output {
-  const value = header(headers, name);
-  if (value === undefined) throw new Refusal('invalid', `${name}: Header is missing`);
+  const value = readHeader(headers, name);
+  if (value === undefined) throw invalid(`${name}: Header is missing`);
   return parse(schema, value, name);
 }
-
-const attribute = text(255);
 
 export function readType(headers: Headers): string {
   required(headers, 'ce_id', attribute);
@@ -61,19 +72,24 @@ export function readOperationId(headers: Headers): string {
   return required(headers, 'ce_operationid', operationId);
 }
 
-export function readOperation(headers: Headers, clockSkewMs: number): Operation {
+export function readOperation(headers: Headers): Operation {
   const id = readOperationId(headers);
-  const time = required(headers, 'ce_operationtime', instant);
-  // A time in the future would stretch the window in which a provider's key is trusted.
-  if (time.getTime() > Date.now() + clockSkewMs) {
-    throw new Refusal('invalid', 'ce_operationtime: Lies in the future');
+  const time = new Date(required(headers, 'ce_operationtime', instant));
+  if (time.getTime() > Date.now() + MAX_LEAD_MS) {
+    throw invalid('ce_operationtime: Lies more than a day in the future');
   }
   const traceparent = headers.find(([name]) => name === 'traceparent')?.[1];
-  return { id, time, traceparent: validTraceparent(traceparent?.toString()) };
+  return { id, time, traceparent: validTraceparent(traceparent?.toString().replaceAll('"', '')) };
+}
+
+/** The time before which a scheduled event is not to be handled. */
+export function readNotBefore(headers: Headers): Date | undefined {
+  const value = readHeader(headers, 'not-before');
+  return value ? new Date(parse(instant, value, 'not-before')) : undefined;
 }
 
 export function readPayload<Payload>({ value }: Message, schema: z.ZodType<Payload>): Payload {
-  if (!value) throw new Refusal('invalid', 'The value is null');
+  if (!value) throw invalid('The value is null');
   const json = decode('The value is not JSON in UTF-8', (): unknown =>
     JSON.parse(utf8.decode(value)),
   );

@@ -1,124 +1,188 @@
-import { MissingRow, postgresError, TryLater } from '@app/database';
-import type { EventType, Operation } from '@app/events';
-import { ClockSettings, messageOf, SECOND, SpanKind, startSpan } from '@app/service';
+import { lowerUuids, type EventType, type Operation } from '@app/events';
+import { messageOf, SECOND, SpanKind, startSpan } from '@app/service';
 import { Injectable, Logger } from '@nestjs/common';
 import type { MessageHandler } from '@nestjs/microservices';
 import { Counter, Histogram } from 'prom-client';
 import { isObservable, lastValueFrom } from 'rxjs';
-import { InboxService, type Claim, type Outcome } from '../core/inbox.service.js';
-import { Refusal } from '../core/refusal.js';
-import type { Subscription } from './inbox.decorator.js';
-import { readOperation, readPayload, readType, type Message } from './message.js';
+import { InboxService } from '../core/inbox.service.js';
+import { NonRetryableError } from '../core/non-retryable.error.js';
+import type { Subscription, Version } from './inbox.decorator.js';
+import {
+  invalid,
+  readNotBefore,
+  readOperation,
+  readPayload,
+  readType,
+  type Message,
+} from './message.js';
+import { storable } from './stored-message.js';
 
 const passedOver = new Counter({
   name: 'inbox_ignored_events_total',
-  help: 'Well-formed events of a type that has no handler',
+  help: 'Well-formed events of a type that has no handler. Past 50 types, the rest are "other"',
+  labelNames: ['type'],
 });
+/** What an index can hold. Longer keys that begin alike only share their order. */
+const MAX_KEY_LENGTH = 400;
+const MAX_TYPE_LABELS = 50;
+const WELL_FORMED_TYPE = /^[\p{L}\p{N}_][\p{L}\p{N}_.:/@+-]*$/u;
+
 const delay = new Histogram({
   name: 'inbox_delay_seconds',
-  help: "From an operation's outbox row to its commit here",
+  help: "From an operation's outbox row, or its scheduled time, to its commit here",
   buckets: [0.025, 0.1, 0.25, 1, 5, 30, 300],
 });
 
-interface Route {
+interface Route extends Version<unknown> {
   subscription: Subscription;
   handler: (...args: unknown[]) => Promise<unknown>;
 }
 
-/** Takes one message through the inbox to its `@Inbox` handlers. */
+/** A message that has been read, and that has handlers. */
+export interface ReceivedEvent {
+  message: Message;
+  type: string;
+  operation: Operation;
+  /** Events with one ordering key are handled in order. A scheduled event has none. */
+  orderingKey: string | undefined;
+  notBefore: Date | undefined;
+  calls: { route: Route; payload: unknown }[];
+}
+
+export interface Failure {
+  error: unknown;
+  subscription: Subscription;
+}
+
+export interface ApplyOptions {
+  evenIfExpired?: boolean;
+  /** For an event that has failed before, and would fail its whole batch again. */
+  alone?: boolean;
+}
+
+/** Reads a message, and takes it through the inbox to its `@Inbox` handlers. */
 @Injectable()
 export class Receiver {
   private readonly logger = new Logger('Inbox');
   private readonly routes = new Map<string, Route[]>();
-  private readonly apply: (claim: Claim) => Promise<Outcome>;
+  private readonly typeLabels = new Set<string>();
 
-  constructor(
-    inbox: InboxService,
-    private readonly clock: ClockSettings,
-  ) {
-    this.apply = inbox.lane('stream');
+  constructor(private readonly inbox: InboxService) {}
+
+  /** The types of event that have a handler. */
+  get types(): string[] {
+    return [...this.routes.keys()];
   }
 
   /** Takes the handlers that Nest gave to a transport. Returns the events that they want. */
   bind(handlers: ReadonlyMap<string, MessageHandler>): EventType[] {
     const scopes = new Set<string>();
-    return [...handlers].map(([pattern, handler]) => {
+    return [...handlers].flatMap(([pattern, handler]) => {
       const subscription = handler.extras?.subscription as Subscription | undefined;
       if (!subscription) throw new Error(`The handler of "${pattern}" needs @Inbox`);
-      const { scope, type } = subscription;
-      if (handler.next || scopes.has(scope))
-        throw new Error(`Two handlers have the scope ${scope}`);
+      const { scope, type: main, versions = [] } = subscription;
+      if (handler.next || scopes.has(scope)) {
+        throw new Error(
+          `Two handlers have the scope ${scope}. For two versions of an event, give one handler \`versions\``,
+        );
+      }
       scopes.add(scope);
-      const route = { subscription, handler } as Route;
-      this.routes.set(type.type, [...(this.routes.get(type.type) ?? []), route]);
-      return type;
+      return [{ type: main, upgrade: (event: unknown) => event }, ...versions].map((version) => {
+        const { type } = version.type;
+        const route = { ...version, subscription, handler } as Route;
+        this.routes.set(type, [...(this.routes.get(type) ?? []), route]);
+        return version.type;
+      });
     });
   }
 
   /**
-   * Resolves once the work is durable, or with the reason why it cannot be done. Rejects only
-   * with `TryLater`. Messages are applied in the order of the calls.
+   * @returns nothing for an event that no handler wants.
+   * @throws NonRetryableError for a message that is not a well-formed event.
    */
-  async receive(message: Message, evenIfExpired = false): Promise<Refusal | undefined> {
-    try {
-      const { headers } = message;
-      const routes = this.routes.get(readType(headers));
-      if (!routes) {
-        passedOver.inc();
-        return undefined;
-      }
-      const operation = readOperation(headers, this.clock.CLOCK_SKEW_MS);
-      await Promise.all(
-        routes.map((route) => this.route(route, message, operation, evenIfExpired)),
-      );
-      return undefined;
-    } catch (error) {
-      if (error instanceof TryLater) throw error;
-      return toRefusal(error);
-    }
+  read(message: Message): ReceivedEvent | undefined {
+    const { headers } = message;
+    const type = readType(headers);
+    const routes = this.routes.get(type);
+    if (!routes) return this.passOver(type);
+    const [operation, notBefore] = [readOperation(headers), readNotBefore(headers)];
+    const calls = routes.map((route) => ({
+      route,
+      payload: readPayload(message, route.type.schema),
+    }));
+    const { route, payload } = calls[0]!;
+    const key = `${route.type.aggregate}/${lowerUuids(route.type.key(payload))}`;
+    const orderingKey = notBefore ? undefined : storable(key, MAX_KEY_LENGTH);
+    return { message, type, operation, orderingKey, notBefore, calls };
   }
 
-  private async route(
-    { subscription, handler }: Route,
-    message: Message,
-    { id, time, traceparent }: Operation,
-    evenIfExpired: boolean,
+  /** Runs each of the event's handlers in its transaction. Returns the failures. */
+  async apply(event: ReceivedEvent, options: ApplyOptions = {}): Promise<Failure[]> {
+    const failures: Failure[] = [];
+    await Promise.all(
+      event.calls.map(({ route, payload }) =>
+        this.call(route, payload, event, options).catch((error: unknown) => {
+          failures.push({ error, subscription: route.subscription });
+        }),
+      ),
+    );
+    return failures;
+  }
+
+  private async call(
+    route: Route,
+    payload: unknown,
+    { message, type, operation, notBefore }: ReceivedEvent,
+    { evenIfExpired, alone }: ApplyOptions,
   ): Promise<void> {
-    const { scope, type } = subscription;
-    const event = readPayload(message, type.schema);
-    const span = startSpan(`process ${type.type}`, SpanKind.CONSUMER, traceparent);
-    const { kind } = await this.apply({
-      scope,
-      operationId: id,
-      operationTime: time,
-      intent: subscription.intent(event),
-      evenIfExpired,
-      async work(tx) {
-        const result = await handler(event, tx, { id, time, traceparent: span.traceparent });
-        return isObservable(result) ? lastValueFrom(result, { defaultValue: undefined }) : result;
-      },
-    }).catch((error: unknown) => {
-      span.end({ 'operation.id': id }, messageOf(error));
-      throw error;
-    });
+    const { subscription, handler } = route;
+    const { scope } = subscription;
+    const { id, time } = operation;
+    const event = route.upgrade(payload);
+    // The inbox remembers a scheduled operation from the time that it is due.
+    const due = notBefore && notBefore > time ? notBefore : time;
+    const span = startSpan(`process ${type}`, SpanKind.CONSUMER, operation.traceparent);
+    const { kind } = await this.inbox
+      .apply({
+        scope,
+        operationId: id,
+        operationTime: due,
+        intent: subscription.intent(event),
+        evenIfExpired,
+        sharedTransaction: subscription.sharedTransaction && !alone,
+        async work(tx) {
+          const result = await handler(event, tx, { id, time, traceparent: span.traceparent });
+          return isObservable(result) ? lastValueFrom(result, { defaultValue: undefined }) : result;
+        },
+      })
+      .catch((error: unknown) => {
+        span.end({ 'operation.id': id }, messageOf(error));
+        throw error;
+      });
     span.end({ 'operation.id': id, 'inbox.outcome': kind });
 
-    if (kind === 'conflict')
-      throw new Refusal(kind, `${scope} has applied this operation with another intent`);
-    if (kind === 'expired')
-      throw new Refusal(kind, 'The inbox has been pruned past this operation');
-    if (kind === 'applied') delay.observe((Date.now() - time.getTime()) / SECOND);
-    this.logger.log(`${type.type} ${kind}`, { ...message.occurrence, operationId: id });
+    if (kind === 'conflict') {
+      throw new NonRetryableError(`${scope} has applied this operation with another intent`, {
+        reason: kind,
+      });
+    }
+    if (kind === 'expired') {
+      throw new NonRetryableError('The inbox has been pruned past this operation', {
+        reason: kind,
+      });
+    }
+    if (kind === 'applied') delay.observe((Date.now() - due.getTime()) / SECOND);
+    this.logger.log(`${type} ${kind}`, { ...message.occurrence, operationId: id });
   }
-}
 
-function toRefusal(error: unknown): Refusal {
-  if (error instanceof Refusal) return error;
-  if (error instanceof MissingRow) return new Refusal('invalid', error.message);
-  // Another operation has made the row that this one would make.
-  const cause = postgresError(error);
-  if (cause?.code === '23505') return new Refusal('conflict', `${cause.message}. ${cause.detail}`);
-  // A value that its column cannot hold.
-  if (cause?.code?.startsWith('22')) return new Refusal('invalid', cause.message);
-  return new Refusal('failed', messageOf(error));
+  /** A type that is malformed or misspelt may stand for an event that is wanted, so it is parked. */
+  private passOver(type: string): undefined {
+    if (!WELL_FORMED_TYPE.test(type))
+      throw invalid(`ce_type: ${JSON.stringify(type)} is not a well-formed type`);
+    const meant = this.types.find((each) => each.toLowerCase() === type.toLowerCase());
+    if (meant) throw invalid(`ce_type: ${type} differs from ${meant} only in letter case`);
+    if (this.typeLabels.size < MAX_TYPE_LABELS) this.typeLabels.add(type);
+    passedOver.inc({ type: this.typeLabels.has(type) ? type : 'other' });
+    return undefined;
+  }
 }

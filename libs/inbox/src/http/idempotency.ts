@@ -1,31 +1,36 @@
-import { Database, type Transaction } from '@app/database';
-import { crashPoint, Problem, validTraceparent } from '@app/service';
+import { crashPoint, Problem, TryLater, validTraceparent, type HttpReply } from '@app/service';
 import { createParamDecorator, Injectable } from '@nestjs/common';
 import { ApiHeader } from '@nestjs/swagger';
-import type { FastifyReply, FastifyRequest } from 'fastify';
-import { InboxService, type Claim, type Outcome } from '../core/inbox.service.js';
+import type { IncomingMessage } from 'node:http';
+import { ClaimInProgress } from '../core/claims.js';
+import { InboxService, type Claim } from '../core/inbox.service.js';
+import { InboxSettings } from '../inbox.settings.js';
+import { KEY, readKey } from './idempotency-key.js';
 
-/** Up to 255 printable ASCII characters, with no space at either end. */
-const KEY = /^[!-~]([ -~]{0,253}[!-~])?$/;
+/** Express's request is Node's own. Fastify's holds that as `raw`. */
+type Request = IncomingMessage & {
+  raw?: IncomingMessage;
+  user?: { sub?: string | number; id?: string | number };
+};
 
 export interface IdempotentRequest {
   readonly key: string;
   readonly traceparent: string | undefined;
-  readonly reply: FastifyReply;
+  readonly request: Request;
+  readonly reply: HttpReply;
 }
 
-/** Requires an `Idempotency-Key` header, bare or quoted, and documents it. */
+/** Requires an `Idempotency-Key` header, and documents it. */
 export const Idempotent = createParamDecorator(
   (_: unknown, context): IdempotentRequest => {
     const http = context.switchToHttp();
-    const { headers } = http.getRequest<FastifyRequest>();
-    const given = String(headers['idempotency-key'] ?? '');
-    const key = /^"(.*)"$/.exec(given)?.[1]?.replace(/\\(["\\])/g, '$1') ?? given;
-    if (!KEY.test(key)) {
-      const message = given ? 'Must be 1 to 255 printable ASCII characters' : 'Header is required';
-      throw Problem.invalid([{ path: ['Idempotency-Key'], message }]);
-    }
-    return { key, traceparent: validTraceparent(headers.traceparent), reply: http.getResponse() };
+    const request = http.getRequest<Request>();
+    return {
+      key: readKey((request.raw ?? request).rawHeaders),
+      traceparent: validTraceparent(request.headers.traceparent),
+      request,
+      reply: http.getResponse(),
+    };
   },
   [
     (target: object, method: string | symbol | undefined): void => {
@@ -39,31 +44,30 @@ export const Idempotent = createParamDecorator(
   ],
 );
 
-export interface RequestClaim<Result> extends Pick<Claim<Result>, 'scope' | 'intent' | 'work'> {
-  /** For work that waits on row locks, and would hold up all that shared its transaction. */
-  alone?: boolean;
-}
+export type RequestClaim<Result> = Pick<
+  Claim<Result>,
+  'scope' | 'intent' | 'work' | 'sharedTransaction'
+>;
 
 /** The inbox, for HTTP: the key is the operation ID, and the reply is the stored result. */
 @Injectable()
 export class Idempotency {
-  private readonly shared: <Result>(claim: Claim<Result>) => Promise<Outcome<Result>>;
-
   constructor(
     private readonly inbox: InboxService,
-    private readonly database: Database,
-  ) {
-    this.shared = inbox.lane('requests');
-  }
+    private readonly config: InboxSettings,
+  ) {}
 
   async once<Result>(
-    { key, reply }: IdempotentRequest,
-    { alone, ...rest }: RequestClaim<Result>,
+    { key, request, reply }: IdempotentRequest,
+    wanted: RequestClaim<Result>,
   ): Promise<Result> {
-    const claim = { ...rest, operationId: key };
-    const outcome = await (alone
-      ? this.database.transaction((tx: Transaction) => this.inbox.applyIn(tx, claim))
-      : this.shared(claim));
+    const claim = { ...wanted, operationId: key, caller: this.callerOf(request) };
+    const outcome = await this.inbox.apply(claim).catch((error: unknown) => {
+      if (error instanceof TryLater)
+        reply.header('retry-after', `${error.extra.retryAfterSeconds}`);
+      if (!(error instanceof ClaimInProgress)) throw error;
+      throw new Problem(409, 'Idempotency-Key: Its first request is still running. Try again');
+    });
     if (!('result' in outcome)) {
       throw new Problem(
         422,
@@ -73,5 +77,11 @@ export class Idempotency {
     crashPoint('before-reply', () => claim);
     if (outcome.kind === 'replayed') reply.header('idempotent-replayed', 'true');
     return outcome.result;
+  }
+
+  /** By default, the user that an authentication guard has put on the request. */
+  private callerOf(request: Request): string | undefined {
+    const { caller = ({ user }: Request) => user?.sub ?? user?.id } = this.config;
+    return caller(request)?.toString();
   }
 }

@@ -1,7 +1,7 @@
 import type { INestApplication } from '@nestjs/common';
 import { DocumentBuilder, SwaggerModule, type OpenAPIObject } from '@nestjs/swagger';
 import { z } from 'zod';
-import { ServiceSettings } from '../settings.js';
+import { ServiceSettings } from '../config/settings.js';
 import { ProblemBody } from './problem.js';
 import { tokenNameFor, type Tokens } from './tokens.js';
 

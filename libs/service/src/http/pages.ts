@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { uuid } from '../schemas.js';
+import { uuid } from './schemas.js';
 
 export const MAX_PAGE_SIZE = 500;
 
@@ -17,10 +17,4 @@ export interface Page<Item> {
 
 export function pageOf(item: z.ZodType): z.ZodType {
   return z.object({ items: z.array(item), nextCursor: z.string().nullable() });
-}
-
-/** Makes a page from rows that were read with a limit one higher. */
-export function toPage<Item extends { id: string }>(rows: Item[], limit: number): Page<Item> {
-  const items = rows.slice(0, limit);
-  return { items, nextCursor: rows.length > limit ? items.at(-1)!.id : null };
 }

@@ -1,43 +1,41 @@
+import type { HttpServer } from '@nestjs/common';
+import type { AbstractHttpAdapter } from '@nestjs/core';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
 import type { FastifyInstance, FastifyReply } from 'fastify';
-import { messageOf } from '../schemas.js';
-import { SECOND } from '../time.js';
-import { SpanKind, startSpan, validTraceparent } from '../tracing.js';
-import { Problem, ProblemFilter, sendProblem } from './problem.js';
+import { SpanKind, startSpan, validTraceparent } from '../monitoring/tracing.js';
+import { messageOf } from '../runtime/errors.js';
+import { SECOND } from '../runtime/time.js';
+import { MAX_BODY_BYTES, Problem, sendProblem } from './problem.js';
 
-const MAX_BODY_BYTES = 256 * 1024;
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
-export const problemFilter = new ProblemFilter({
-  413: `Body: Must be at most ${MAX_BODY_BYTES} bytes`,
-  415: 'Content-Type: Must be application/json',
-});
-
-/** Fastify, taking JSON alone and answering every refusal as a problem. */
 export function createServer(): FastifyAdapter {
-  const adapter = new FastifyAdapter({
+  return new FastifyAdapter({
     bodyLimit: MAX_BODY_BYTES,
     requestTimeout: 30 * SECOND,
     routerOptions: { maxParamLength: 2048 },
     frameworkErrors: (error: Error, _request: unknown, reply: FastifyReply) =>
       sendProblem(reply, new Problem(400, error.message)),
   });
-  const server = adapter.getInstance<FastifyInstance>();
-  server.removeAllContentTypeParsers();
-  server.addContentTypeParser(
-    'application/json',
-    { parseAs: 'buffer' },
-    (_, body: Buffer, done) => {
-      let parsed: unknown;
-      try {
-        if (body.length > 0) parsed = JSON.parse(utf8.decode(body));
-      } catch (error) {
-        return done(new Problem(400, `Body: Must be JSON in UTF-8. ${messageOf(error)}`));
-      }
-      done(null, parsed);
-    },
-  );
-  return adapter;
+}
+
+/** Reads bodies as JSON in UTF-8, up to the limit. Nest's testing module runs on Express. */
+export function acceptJson(adapter: AbstractHttpAdapter): void {
+  if (!(adapter instanceof FastifyAdapter)) {
+    (adapter as HttpServer).useBodyParser?.('json', false, { limit: MAX_BODY_BYTES });
+    return;
+  }
+  adapter.getInstance<FastifyInstance>().removeAllContentTypeParsers();
+  const options = { bodyLimit: MAX_BODY_BYTES };
+  adapter.useBodyParser('application/json', false, options, (_, body: Buffer, done) => {
+    let parsed: unknown;
+    try {
+      if (body.length > 0) parsed = JSON.parse(utf8.decode(body));
+    } catch (error) {
+      return done(new Problem(400, `Body: Must be JSON in UTF-8. ${messageOf(error)}`));
+    }
+    done(null, parsed);
+  });
 }
 
 /** Gives each request a span, and makes it the `traceparent` that the route sees. */

@@ -1,37 +1,64 @@
-import type { FastifyInstance } from 'fastify';
+import { SetMetadata, type CustomDecorator } from '@nestjs/common';
 import { timingSafeEqual } from 'node:crypto';
-import { settings, token } from '../settings.js';
-import { Problem, sendProblem } from './problem.js';
+import type { IncomingHttpHeaders } from 'node:http';
+import { settings, token } from '../config/settings.js';
+import { Problem, sendProblem, type HttpReply } from './problem.js';
 
 /** Which variable holds the token for which path prefix. The first prefix that matches counts. */
 export type Tokens = Readonly<Record<string, string>>;
 
-const PUBLIC = /^\/(health\/|metrics$|docs($|\/)|openapi\.json$)/;
+interface Request {
+  headers: IncomingHttpHeaders;
+  /** On Fastify. */
+  routeOptions?: { url?: string };
+  /** On Express. */
+  path?: string;
+}
+
+type RequestHook = (request: Request, reply: HttpReply, next: () => void) => void;
+
+/** The key under which the authentication guide of NestJS marks a route that needs no login. */
+export const IS_PUBLIC_KEY = 'isPublic';
+
+/** Tells an app's own global guard to let a route pass. It does not turn the token check off. */
+export function Public(): CustomDecorator {
+  return SetMetadata(IS_PUBLIC_KEY, true);
+}
+
+const NEEDS_NO_TOKEN = /^\/(health\/|metrics$|docs($|\/)|openapi\.json$)/;
 
 export function tokenNameFor(route: string, tokens: Tokens): string | undefined {
-  if (PUBLIC.test(route)) return undefined;
+  if (NEEDS_NO_TOKEN.test(route)) return undefined;
   return Object.entries(tokens).find(([prefix]) => route.startsWith(prefix))?.[1];
 }
 
+/** @returns the problem to answer with, unless the request holds the secret as its bearer token. */
+export function checkToken(
+  { headers }: Request,
+  reply: HttpReply,
+  name: string,
+  secret: string,
+): Problem | undefined {
+  const given = Buffer.from(/^bearer +(.+)$/i.exec(headers.authorization ?? '')?.[1] ?? '');
+  const expected = Buffer.from(secret);
+  if (given.length === expected.length && timingSafeEqual(given, expected)) return undefined;
+  reply.header('www-authenticate', 'Bearer');
+  return new Problem(401, `Authorization: Expected "Bearer" and the ${name}`);
+}
+
 /** Guards by path, so that a new route is closed without a decorator, before its body is read. */
-export function requireTokens(server: FastifyInstance, tokens: Tokens): void {
+export function requireTokens(tokens: Tokens): RequestHook {
   const Secrets = settings(
     Object.fromEntries(Object.values(tokens).map((name) => [name, token()])),
   );
   const secrets = new Secrets();
 
-  server.addHook('onRequest', (request, reply, next) => {
-    // The route that matched, not the URL as it was sent: an escape cannot disguise the prefix.
-    const { url } = request.routeOptions;
-    const name = url && tokenNameFor(url, tokens);
-    const given = /^bearer +(.+)$/i.exec(request.headers.authorization ?? '')?.[1] ?? '';
-    if (!name || matches(given, secrets[name]!)) return next();
-    reply.header('www-authenticate', 'Bearer');
-    sendProblem(reply, new Problem(401, `Authorization: Expected "Bearer" and the ${name}`));
-  });
-}
-
-function matches(given: string, secret: string): boolean {
-  const [left, right] = [Buffer.from(given), Buffer.from(secret)];
-  return left.length === right.length && timingSafeEqual(left, right);
+  return (request, reply, next) => {
+    // The path as the router sees it, so that no escape or capital can disguise the prefix.
+    const route = request.routeOptions ? request.routeOptions.url : request.path?.toLowerCase();
+    const name = route && tokenNameFor(route, tokens);
+    const problem = name && checkToken(request, reply, name, secrets[name]!);
+    if (problem) sendProblem(reply, problem);
+    else next();
+  };
 }

@@ -1,0 +1,111 @@
+import { SECOND } from '@app/service';
+import pLimit, { type LimitFunction } from 'p-limit';
+import { DatabaseBusy, DatabaseUnavailable, Overloaded } from './errors.js';
+
+/** Enough to spread the cost of a commit thinly, and few enough to hold its locks briefly. */
+const MAX_BATCH_SIZE = 500;
+const MAX_WAITING_CALLERS = 2000;
+const CALLER_PATIENCE_MS = 4 * SECOND;
+
+export interface BatcherOptions {
+  /** HTTP callers wait for the results, so a queue that is too long or too slow refuses them. */
+  callersWait?: boolean;
+}
+
+/** Both leave no trace when they throw. `together` returns one result for each item. */
+export interface Runner<Item, Result> {
+  together(items: Item[]): Promise<Result[]>;
+  alone(item: Item): Promise<Result>;
+}
+
+interface Entry<Item, Result> {
+  item: Item;
+  since: number;
+  resolve: (result: Result | Promise<Result>) => void;
+  reject: (error: unknown) => void;
+}
+
+/**
+ * Runs one kind of work, in batches or alone.
+ *
+ * One batch runs at a time. There is no timer: a single item starts at once, and the items that
+ * arrive meanwhile form the next batch. A batch that fails is halved until the failing item is
+ * found. If a batch blocks, its items run alone, side by side, and the next batch starts.
+ */
+export class Batcher<Item, Result> {
+  private readonly queue: Entry<Item, Result>[] = [];
+  private readonly limit: LimitFunction;
+  private draining = false;
+
+  constructor(
+    private readonly runner: Runner<Item, Result>,
+    concurrency: number,
+    private readonly options: BatcherOptions = {},
+  ) {
+    this.limit = pLimit(concurrency);
+  }
+
+  add(item: Item): Promise<Result> {
+    if (this.isFull()) return Promise.reject(new Overloaded());
+    // Everything that this turn of the event loop has already read joins the first batch.
+    if (!this.draining) setImmediate(() => void this.drain());
+    this.draining = true;
+    return new Promise((resolve, reject) => {
+      this.queue.push({ item, since: Date.now(), resolve, reject });
+    });
+  }
+
+  addAlone(item: Item): Promise<Result> {
+    return this.isFull() ? Promise.reject(new Overloaded()) : this.runAlone(item, Date.now());
+  }
+
+  private runAlone(item: Item, since: number): Promise<Result> {
+    return this.limit(() =>
+      this.isOverdue(since) ? Promise.reject(new Overloaded()) : this.runner.alone(item),
+    );
+  }
+
+  private async drain(): Promise<void> {
+    while (this.queue.length > 0) {
+      const batch = this.queue.splice(0, MAX_BATCH_SIZE);
+      await this.run(batch).catch((outage: unknown) => {
+        // An item that has its result already keeps it.
+        for (const entry of [...batch, ...this.queue.splice(0)]) entry.reject(outage);
+      });
+    }
+    this.draining = false;
+  }
+
+  private async run(entries: Entry<Item, Result>[]): Promise<void> {
+    const batch: typeof entries = [];
+    for (const entry of entries) {
+      if (this.isOverdue(entry.since)) entry.reject(new Overloaded());
+      else batch.push(entry);
+    }
+    if (batch.length === 0) return;
+    try {
+      const results = await this.runner.together(batch.map(({ item }) => item));
+      batch.forEach((entry, index) => entry.resolve(results[index]!));
+    } catch (error) {
+      if (error instanceof DatabaseUnavailable) throw error;
+      if (error instanceof DatabaseBusy) {
+        for (const { item, since, resolve } of batch) resolve(this.runAlone(item, since));
+      } else if (batch.length === 1) {
+        batch[0]!.reject(error);
+      } else {
+        const half = Math.ceil(batch.length / 2);
+        await this.run(batch.slice(0, half));
+        await this.run(batch.slice(half));
+      }
+    }
+  }
+
+  private isFull(): boolean {
+    const waiting = this.queue.length + this.limit.pendingCount;
+    return Boolean(this.options.callersWait) && waiting >= MAX_WAITING_CALLERS;
+  }
+
+  private isOverdue(since: number): boolean {
+    return Boolean(this.options.callersWait) && Date.now() - since > CALLER_PATIENCE_MS;
+  }
+}

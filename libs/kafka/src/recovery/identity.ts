@@ -1,0 +1,41 @@
+import type { Database } from '@app/database';
+
+/** A restore from a dump makes the database, or at least its tables, anew. */
+const OBJECTS = `(SELECT oid FROM pg_database WHERE datname = current_database()),
+  'database_identity'::regclass::oid`;
+
+/** Cheap enough for each transaction. It also changes with an ordinary restart. */
+export const INCARNATION = `concat_ws(' ', ${OBJECTS}, extract(epoch FROM pg_postmaster_start_time()))`;
+
+/** A failover, or a recovery to a point in time, begins a new timeline. A restart changes nothing. */
+const IDENTITY = `concat_ws(' ', ${OBJECTS}, (SELECT system_identifier FROM pg_control_system()),
+  left(pg_walfile_name(pg_current_wal_lsn()), 8))`;
+
+export interface Inspection {
+  incarnation: string;
+  /** `restarted` may hide a disk that was put back from a snapshot, which nothing here shows. */
+  state: 'unchanged' | 'restarted' | 'replaced';
+  /** The `ce_source` of this service's events, now and before a restore under another name. */
+  sources: string[];
+}
+
+/** Compares the database with what it was when the service last knew it to be whole. */
+export async function inspect(database: Database): Promise<Inspection> {
+  const [row] = await database.query<Inspection>(
+    `SELECT ${INCARNATION} AS incarnation, ARRAY['/' || current_database(), '/' || name] AS sources,
+       CASE WHEN identity <> ${IDENTITY} OR EXISTS (SELECT FROM recoveries WHERE finished_at IS NULL) THEN 'replaced'
+            WHEN incarnation = ${INCARNATION} THEN 'unchanged' ELSE 'restarted' END AS state
+     FROM database_identity`,
+  );
+  return row!;
+}
+
+/** Notes that the database is whole, unless it has changed again since the inspection. */
+export async function markWhole(database: Database, { incarnation }: Inspection): Promise<void> {
+  const marked = await database.query(
+    `UPDATE database_identity SET name = current_database(), identity = ${IDENTITY}, incarnation = $1
+     WHERE ${INCARNATION} = $1 RETURNING 1`,
+    [incarnation],
+  );
+  if (marked.length === 0) throw new Error('The database has changed again');
+}

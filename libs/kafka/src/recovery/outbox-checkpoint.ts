@@ -1,0 +1,143 @@
+import { Database } from '@app/database';
+import { topicOf } from '@app/events';
+import { hasPublished, type SlotState } from '@app/outbox';
+import { backoffMs, Checks, MINUTE, PeriodicTasks, SECOND } from '@app/service';
+import { Injectable } from '@nestjs/common';
+import type { Position } from '../admin/topics.js';
+import { OwnOutbox, type OutboxParts } from '../own-outbox.js';
+import { INCARNATION } from './identity.js';
+import { RecoverMethods } from './recover-methods.js';
+import { TopicLog } from './topic-log.js';
+
+export interface Checkpoint {
+  position: string;
+  /** None before the first checkpoint. */
+  ends: Position[] | null;
+}
+
+interface Candidate extends Checkpoint {
+  slot: SlotState;
+  signal: AbortSignal;
+}
+
+/**
+ * Every few seconds, stores how far the outbox has been published, and where its topics ended then.
+ * Pruning stops at the first. A recovery reads the topics back from the second.
+ *
+ * The slot also advances past rows that the connector drops. So a checkpoint needs more evidence:
+ * each topic must have grown by at least as many records as the outbox has new rows for it.
+ */
+@Injectable()
+export class OutboxCheckpoint {
+  private candidate: Candidate | undefined;
+  private readonly topics = new Set<string>();
+  private shortfall = { count: 0, cause: '', retryAt: 0 };
+
+  constructor(
+    private readonly database: Database,
+    private readonly log: TopicLog,
+    private readonly methods: RecoverMethods,
+    outbox: OwnOutbox,
+    tasks: PeriodicTasks,
+    checks: Checks,
+  ) {
+    tasks.every(2 * SECOND, 'checkpoint the outbox', async () => {
+      const parts = outbox.find();
+      if (parts && !database.gate.closedBecause && Date.now() >= this.shortfall.retryAt)
+        await this.advance(parts);
+    });
+    // One shortfall can be a transaction that committed late, or a topic that was made anew.
+    checks.pipeline.set('outbox', async () => {
+      if (this.shortfall.count > 1) throw new Error(this.shortfall.cause);
+    });
+  }
+
+  async read(): Promise<Checkpoint> {
+    const [checkpoint] = await this.database.query<Checkpoint>(
+      'SELECT position, ends FROM outbox_checkpoint',
+    );
+    return checkpoint!;
+  }
+
+  /** The topics that this service is known to publish to. */
+  topicsOf({ ends }: Checkpoint): Set<string> {
+    return new Set([
+      ...this.methods.topics(),
+      ...this.topics,
+      ...(ends ?? []).map(({ topic }) => topic),
+    ]);
+  }
+
+  private async advance(outbox: OutboxParts): Promise<void> {
+    const { candidate } = this;
+    const slot = await outbox.slot.read();
+    if (!slot?.streamer) return;
+    if (candidate && !candidate.signal.aborted && candidate.slot.streamer === slot.streamer) {
+      if (!hasPublished(candidate.slot, slot)) return;
+      await this.confirm(candidate, outbox);
+    }
+    this.candidate = await this.propose(outbox);
+  }
+
+  /** In this order. A row after `position` then lies after `ends`, and one up to it before the slot's end. */
+  private async propose({ slot }: OutboxParts): Promise<Candidate | undefined> {
+    const { signal } = this.database.gate;
+    const ends = await this.ends(await this.read());
+    const [last] = await this.database.query<{ position: string }>(
+      'SELECT coalesce(max(position), 0) AS position FROM outbox_events',
+    );
+    const state = await slot.read();
+    return state && { position: last!.position, ends, slot: state, signal };
+  }
+
+  private async confirm(candidate: Candidate, { republisher }: OutboxParts): Promise<void> {
+    const stored = await this.read();
+    const added = await this.database.query<{ aggregate: string; count: number }>(
+      `SELECT aggregate_type AS aggregate, count(*)::int FROM outbox_events
+       WHERE position > $1 AND position <= $2 GROUP BY 1`,
+      [stored.position, candidate.position],
+    );
+    for (const each of added) this.topics.add(topicOf(each));
+    const ends = added.length > 0 ? await this.ends(stored) : [];
+    const missing = added.filter(
+      (each) => sizeOf(each, ends) - sizeOf(each, stored.ends ?? []) < each.count,
+    );
+    // Those rows move behind the checkpoint, so they are safe from pruning until they have arrived.
+    for (const { aggregate: aggregateType } of missing) {
+      await republisher.republish({ aggregateType, afterPosition: stored.position });
+    }
+    const count = missing.length > 0 ? this.shortfall.count + 1 : 0;
+    this.shortfall = {
+      count,
+      cause: `The connector passes outbox rows that do not arrive in ${missing.map(topicOf).join(', ')}`,
+      retryAt: count && Date.now() + backoffMs(count, MINUTE),
+    };
+    await this.store(candidate);
+  }
+
+  /** Not while a recovery is still to read the topics from the last one. */
+  private store({ position, ends, slot, signal }: Candidate): Promise<void> {
+    return this.database.transaction(async (tx) => {
+      signal.throwIfAborted();
+      await tx.query(
+        `UPDATE outbox_checkpoint SET position = greatest(position, $1), ends = $2, published_before = $3
+         WHERE published_before <= $3 AND (SELECT incarnation FROM database_identity) = ${INCARNATION}`,
+        [position, JSON.stringify(ends), slot.settledBefore],
+      );
+    });
+  }
+
+  private async ends(stored: Checkpoint): Promise<Position[]> {
+    const extents = await this.log.extents(this.topicsOf(stored));
+    return extents.map(({ topic, partition, high }) => ({
+      topic,
+      partition,
+      offset: String(high),
+    }));
+  }
+}
+
+function sizeOf(events: { aggregate: string }, ends: Position[]): number {
+  const own = ends.filter(({ topic }) => topic === topicOf(events));
+  return own.reduce((sum, { offset }) => sum + Number(offset), 0);
+}

@@ -1,0 +1,29 @@
+import type { Transaction } from '@app/database';
+import type { EventType, Operation } from '@app/events';
+import { DiscoveryService } from '@nestjs/core';
+
+export const RecoveredType = DiscoveryService.createDecorator<EventType>();
+
+export type RecoverMethod<Event = unknown> = (
+  event: Event,
+  tx: Transaction,
+  operation: Operation,
+) => unknown;
+
+/**
+ * Marks the method that rebuilds what one of this service's own events stands for, after a restore
+ * or a failover has made the database forget it. It gets `(event, tx, operation)`, in the order of
+ * the event's key. If a request caused the event, return that request's reply: its key is then
+ * restored too, and a retry gets the reply.
+ *
+ * An event that follows from a consumed event needs none, since that one is handled again.
+ */
+export function Recover<Event>(type: EventType<Event>) {
+  return <Method extends RecoverMethod<Event>>(
+    target: object,
+    name: string,
+    descriptor: TypedPropertyDescriptor<Method>,
+  ): void => {
+    RecoveredType(type)(target, name, descriptor);
+  };
+}

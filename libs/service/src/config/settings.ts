@@ -1,0 +1,57 @@
+import { z } from 'zod';
+import { explain } from '../runtime/errors.js';
+
+type Environment = Readonly<Record<string, unknown>>;
+
+export class BadConfiguration extends Error {}
+
+/** Makes the base of an injectable class whose fields are validated environment variables. */
+export function settings<Shape extends z.ZodRawShape>(
+  shape: Shape,
+): new (environment?: Environment) => Readonly<z.output<z.ZodObject<Shape>>> {
+  const schema = z.object(shape);
+  return class {
+    constructor(environment: Environment = process.env) {
+      // Compose passes a variable that is not set as an empty string.
+      const given = Object.fromEntries(Object.entries(environment).filter(([, value]) => value));
+      const parsed = schema.safeParse(given, {
+        error: (issue) => (issue.input === undefined ? 'Not set' : undefined),
+      });
+      if (!parsed.success) throw new BadConfiguration(explain(parsed.error.issues));
+      Object.assign(this, parsed.data);
+    }
+  } as ReturnType<typeof settings<Shape>>;
+}
+
+export function positive(fallback: number): z.ZodDefault<z.ZodCoercedNumber> {
+  return z.coerce.number().int().positive().default(fallback);
+}
+
+/** `CLOCK_SKEW_MS`: how far apart the clocks of any two machines may be, the provider's included. */
+export const clockSkew = positive(5000);
+
+export class ServiceSettings extends settings({
+  HOST: z.string().default('127.0.0.1'),
+  PORT: z.coerce.number().int().min(0).max(65_535).default(3000),
+  DEMO_MODE: z.stringbool().default(false),
+  LOG_LEVEL: z
+    .string()
+    .toLowerCase()
+    .pipe(z.enum(['debug', 'log', 'warn', 'error']))
+    .default('log'),
+}) {}
+
+/** Leaves its items out unless `DEMO_MODE` is on. `ServiceSettings` reports a bad value. */
+export function inDemoMode<Item>(...items: Item[]): Item[] {
+  return z.stringbool().safeParse(process.env.DEMO_MODE).data ? items : [];
+}
+
+/** A bearer token. The demo's tokens are public, so they open nothing outside `DEMO_MODE`. */
+export function token(): z.ZodString {
+  return z
+    .string()
+    .regex(/^[!-~]+$/, 'Must be printable ASCII without spaces')
+    .refine((value) => !/^demo-\w+-token$/.test(value) || inDemoMode(value).length > 0, {
+      error: 'Is a public demo token. Set a secret one, or DEMO_MODE=true',
+    });
+}
