@@ -22,10 +22,11 @@ export function kafkaOf(stack: Stack): Kafka {
   return createKafka(new KafkaSettings(stack.environment('orders')));
 }
 
-/** Connects as the superuser. */
+/** Connects as the superuser, to the server that has the database. */
 export function postgresUrl(stack: Stack, database = 'postgres'): string {
-  const password = stack.environment('postgres').POSTGRES_PASSWORD;
-  return `postgres://postgres:${password}@${LOOPBACK}:${stack.port('postgres')}/${database}`;
+  const server = stack.names.find((name) => name === `${database}-postgres`) ?? 'postgres';
+  const password = stack.environment(server).POSTGRES_PASSWORD;
+  return `postgres://postgres:${password}@${LOOPBACK}:${stack.port(server)}/${database}`;
 }
 
 /** Runs one statement as the superuser, on a connection of its own. */

@@ -80,6 +80,11 @@ export class Stack {
 
   process(name: string): Supervisor {
     this.definition(name);
+    return this.supervisor(name);
+  }
+
+  /** Also for a process that is no service, such as a standby. `destroy` ends it with the rest. */
+  supervisor(name: string): Supervisor {
     return new Supervisor(name, this.directory, this.state.id);
   }
 
@@ -136,6 +141,12 @@ export class Stack {
     return this.process(name).signal('SIGCONT');
   }
 
+  /** Kills one service and deletes its data, as if its disk were lost. */
+  async wipe(name: string): Promise<void> {
+    await this.kill(name);
+    remove(join(this.directory, name));
+  }
+
   /** Stops everything, clients before servers, and keeps the data. */
   async down(): Promise<void> {
     await Promise.all(this.names.map((name) => this.resume(name)));
@@ -155,12 +166,9 @@ export class Stack {
     const names = files
       .filter((file) => file.endsWith('.pid'))
       .map((file) => basename(file, '.pid'));
-    await Promise.all(
-      names.map((name) => new Supervisor(name, this.directory, this.state.id).kill()),
-    );
-    for (const path of [join(this.directory, 'postgres'), this.directory].filter(existsSync)) {
-      rmSync(realpathSync(path), { recursive: true });
-    }
+    await Promise.all(names.map((name) => this.supervisor(name).kill()));
+    for (const name of Object.keys(this.state.services)) remove(join(this.directory, name));
+    remove(this.directory);
   }
 
   private async spawn(name: string, environment: Variables): Promise<void> {
@@ -215,4 +223,9 @@ export class Stack {
       await sleep(250);
     }
   }
+}
+
+/** A server's folder may be a link to one that its user can reach. */
+function remove(folder: string): void {
+  if (existsSync(folder)) rmSync(realpathSync(folder), { recursive: true });
 }

@@ -16,6 +16,8 @@ export interface State {
 export interface StackOptions {
   files?: string[];
   variables?: Variables;
+  /** Puts the provider's database on a second Postgres, so that a failover leaves its ledger whole. */
+  separateProvider?: boolean;
   /** Changes the services after they are read: to add one, remove one or change a setting. */
   adjust?: (services: Services) => void;
 }
@@ -26,8 +28,9 @@ export function readState(directory: string): State {
 
 /** Reads the compose files anew. The ID and the ports that were chosen earlier stay. */
 export async function writeState(directory: string, options: StackOptions): Promise<void> {
-  const { files = ['docker-compose.yml'], variables = {}, adjust } = options;
+  const { files = ['docker-compose.yml'], variables = {}, separateProvider, adjust } = options;
   const services = readCompose(files, variables);
+  if (separateProvider) moveToOwnServer(services, 'provider', await freePort());
   adjust?.(services);
   const earlier = existsSync(join(directory, 'stack.json')) ? readState(directory) : undefined;
   if (earlier && votersOf(earlier.services) !== votersOf(services))
@@ -37,6 +40,21 @@ export async function writeState(directory: string, options: StackOptions): Prom
   mkdirSync(directory, { recursive: true });
   const state: State = { id: earlier?.id ?? randomUUID(), services, ports };
   writeFileSync(join(directory, 'stack.json'), JSON.stringify(state, null, 2));
+}
+
+/** Adds the server `NAME-postgres`, and points the service at it. */
+function moveToOwnServer(services: Services, name: string, port: number): void {
+  const [service, postgres, databases] = [services[name]!, services.postgres!, services.databases!];
+  const [server, setup] = [`${name}-postgres`, `${name}-databases`];
+  services[server] = { ...postgres, ports: [`${LOOPBACK}:${port}:5432`] };
+  services[setup] = {
+    ...databases,
+    environment: { ...databases.environment, SERVICES: name, PGHOST: server },
+    depends_on: { [server]: {} },
+  };
+  const url = service.environment.DATABASE_URL!;
+  service.environment.DATABASE_URL = url.replace('@postgres:', `@${server}:`);
+  service.depends_on = { [setup]: {} };
 }
 
 function votersOf({ kafka }: Services): string | undefined {
