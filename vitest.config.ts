@@ -1,11 +1,24 @@
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
-// Four kinds of test, by what they need. They run one after another, on data of their own.
+const RECOVERY = ['test/upgrade.test.ts', 'test/recovery.test.ts', 'test/chaos.test.ts'];
+
+/** The upgrade test needs empty servers. If it runs first, it does not have to start them anew. */
+class UpgradeFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const rank = ({ moduleId }: TestSpecification): number =>
+      moduleId.endsWith(RECOVERY[0]!) ? 0 : 1;
+    return (await super.sort(files)).toSorted((a, b) => rank(a) - rank(b));
+  }
+}
+
+// Five kinds of test, by what they need. They run one after another, on data of their own.
 export default defineConfig({
   resolve: { tsconfigPaths: true },
   test: {
     fileParallelism: false,
     reporters: ['verbose'],
+    sequence: { sequencer: UpgradeFirst },
     projects: [
       {
         extends: true,
@@ -31,7 +44,7 @@ export default defineConfig({
         test: {
           name: 'stack',
           include: ['test/**/*.test.ts', '{apps,examples}/**/*.stack.test.ts'],
-          exclude: ['test/deployment.test.ts', '**/node_modules/**'],
+          exclude: ['test/deployment.test.ts', ...RECOVERY, '**/node_modules/**'],
           globalSetup: 'test/support/start-stack.ts',
           setupFiles: 'test/support/heal.ts',
           isolate: false,
@@ -46,6 +59,20 @@ export default defineConfig({
           include: ['test/deployment.test.ts'],
           testTimeout: 180_000,
           hookTimeout: 300_000,
+        },
+      },
+      {
+        extends: true,
+        test: {
+          name: 'recovery',
+          include: RECOVERY,
+          // Last, so that its stack does not run beside the other tests.
+          sequence: { groupOrder: 1 },
+          globalSetup: 'test/support/configure-recovery-stack.ts',
+          setupFiles: 'test/support/heal.ts',
+          isolate: false,
+          testTimeout: 180_000,
+          hookTimeout: 180_000,
         },
       },
     ],

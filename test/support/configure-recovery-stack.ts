@@ -1,0 +1,15 @@
+import { startTemporary } from '../../tools/stack/temporary.js';
+
+/** Starts nothing: the upgrade test loads its data first, and each other file calls `stack.up()`. */
+export default async function (project) {
+  const { stack, dispose } = await startTemporary({
+    only: [],
+    separateProvider: true,
+    adjust(services) {
+      delete services.demo;
+      services.orders.environment.REMINDER_AFTER_MS = '10000';
+    },
+  });
+  project.provide('stack', stack.directory);
+  return dispose;
+}
