@@ -1,21 +1,28 @@
-import { audit, type Audit, type OrderView } from '@app/audit';
+import { audit, type Apis, type Audit, type OrderView } from '@app/audit';
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit from 'p-limit';
 import { apisOf } from '../stack/clients.js';
 import type { Stack } from '../stack/stack.js';
+import { waitUntil } from '../stack/wait.js';
 import { Customers } from './customers.js';
-import { planFaults } from './faults.js';
+import { chargesOf, gatherEvidence } from './evidence.js';
+import { planFaults, type Fault } from './faults.js';
 import { resolveReviews } from './operator.js';
-import { seeded } from './random.js';
+import { seeded, type Random } from './random.js';
+import { judge, type Finding, type Kind } from './verdict.js';
 
 export interface ChaosOptions {
   seed: number;
   orders: number;
   faults: number;
+  /** Deals only the faults whose names match. */
+  only?: RegExp | undefined;
   log: (line: string) => void;
 }
 
-export interface ChaosResult extends Audit {
+export interface ChaosResult extends Audit, Record<Kind, number> {
+  requests: number;
   cancelled: number;
   approved: number;
 }
@@ -32,94 +39,133 @@ const FAULT_RATES = {
   slow: RATE / 20,
 };
 
-/** Places orders while faults strike, waits for the dust to settle, and audits the ledgers. */
-export async function runChaos(
-  stack: Stack,
-  { seed, orders, faults, log }: ChaosOptions,
-): Promise<ChaosResult> {
-  const apis = apisOf(stack);
-  const over = new AbortController();
-  const customers = new Customers(
-    apisOf(stack, 10_000).orders,
-    `chaos-${randomUUID().slice(0, 8)}`,
-    seed,
-    over.signal,
-  );
-  const isOurs = ({ customerId }: { customerId: string }): boolean => customers.isOurs(customerId);
-  let [started, approved] = [0, 0];
+/**
+ * Places orders while faults strike, waits for the dust to settle, and audits the ledgers.
+ * The stack needs `separateProvider`, or a failover would take the judge's ledger back too.
+ */
+export class Chaos {
+  private readonly apis: Apis;
+  private readonly customers: Customers;
+  private readonly random: Random;
+  private readonly over = new AbortController();
+  private approved = 0;
 
-  /** Polls for a bounded time. A component that is down counts as "not yet". */
-  async function eventually(
-    condition: () => Promise<unknown>,
-    limitMs = RECOVERY_MS,
-  ): Promise<boolean> {
-    for (const deadline = Date.now() + limitMs; Date.now() < deadline; await sleep(250)) {
-      if (await condition().catch(() => false)) return true;
+  constructor(
+    private readonly stack: Stack,
+    private readonly options: ChaosOptions,
+  ) {
+    const [name, { seed }] = [`chaos-${randomUUID().slice(0, 8)}`, options];
+    this.apis = apisOf(stack);
+    this.customers = new Customers(apisOf(stack, 10_000).orders, name, seed, this.over.signal);
+    this.random = seeded(seed);
+  }
+
+  async run(): Promise<ChaosResult> {
+    const { stack, apis, customers } = this;
+    const { seed, orders, faults, only, log } = this.options;
+    await stack.addReplica('billing', 'billing-2');
+    await stack.start('billing-2');
+    await apis.provider.expect('PUT', '/control', {
+      body: { seed, latencyMs: 20, faultRates: FAULT_RATES },
+    });
+    try {
+      const earlierCharges = await chargesOf(apis.provider);
+      for (const [index, fault] of planFaults(stack, faults, this.random, only).entries()) {
+        log(`fault ${index + 1}/${faults}, ${customers.requests.length} orders: ${fault.name}`);
+        await this.withinLimit(fault.name, this.deal(fault, (orders * (index + 1)) / faults));
+        // One time in four, the next fault comes before the system has recovered from this one.
+        if (this.random() < 0.75)
+          await waitUntil(`work flows after: ${fault.name}`, () => this.isFlowing(), RECOVERY_MS);
+      }
+
+      log('waiting for every order to end');
+      await waitUntil('every order ends', () => this.hasSettled(), RECOVERY_MS + 5 * orders).catch(
+        (error: Error) => log(error.message),
+      );
+
+      log('auditing');
+      const isOurs = (id: string): boolean => customers.isOurs(id);
+      const evidence = await gatherEvidence(stack, isOurs, earlierCharges);
+      const result = {
+        requests: customers.requests.length,
+        cancelled: evidence.orders.filter(({ status }) => status === 'cancelled').length,
+        approved: this.approved,
+      };
+      const ledgers = await audit(apis, { customers: isOurs, graceMs: 0 });
+      return { ...tally(ledgers, judge(customers.requests, evidence)), ...result };
+    } finally {
+      this.over.abort();
+      await apis.provider.send('DELETE', '/control').catch(() => {});
+      await stack.stop('billing-2');
     }
-    return false;
   }
-  async function isFlowing(): Promise<unknown> {
-    approved += await resolveReviews(apis.billing, isOurs);
-    return Promise.all([apis.orders.get('/health/pipeline'), apis.billing.get('/health/pipeline')]);
+
+  /** Places orders up to a total. The fault strikes in the middle, while they are in flight. */
+  private async deal(fault: Fault, total: number): Promise<void> {
+    const { customers } = this;
+    const { requests } = customers;
+    const first = requests.length;
+    const midway = first + (total - first) * (0.3 + 0.5 * this.random());
+    const strike = await waitUntil(`it can prepare to ${fault.name}`, () => fault.prepare());
+
+    const client = async (): Promise<void> => {
+      while (requests.length < total) await customers.orderNext();
+    };
+    const saboteur = async (): Promise<void> => {
+      while (requests.length < midway) await sleep(5, undefined, { signal: this.over.signal });
+      await waitUntil(`it can ${fault.name}`, () => strike().then(() => true), RECOVERY_MS);
+      if (!fault.rollsBack) return;
+      const recent = requests.slice(first);
+      for (const request of recent) request.rolledBack = true;
+      const retrying = recent.filter(({ retries }) => retries);
+      await pLimit(CLIENTS).map(retrying, (request) => customers.send(request));
+    };
+    await Promise.all([saboteur(), ...Array.from({ length: CLIENTS }, client)]);
   }
-  async function hasSettled(): Promise<boolean> {
-    await isFlowing();
-    for (const status of ['pending', 'cancelling']) {
-      if ((await apis.orders.all<OrderView>(`/orders?status=${status}`)).some(isOurs)) return false;
+
+  /** Customers insist for ever, unless the run is ended. */
+  private withinLimit(cause: string, work: Promise<void>): Promise<void> {
+    const giveUp = (): void => this.over.abort(new Error(`No recovery after: ${cause}`));
+    const timer = setTimeout(giveUp, 2 * RECOVERY_MS);
+    return work.finally(() => clearTimeout(timer));
+  }
+
+  private async isFlowing(): Promise<unknown> {
+    const { orders, billing } = this.apis;
+    this.approved += await resolveReviews(billing, (each) =>
+      this.customers.isOurs(each.customerId),
+    );
+    return Promise.all([orders.get('/health/pipeline'), billing.get('/health/pipeline')]);
+  }
+
+  private async hasSettled(): Promise<boolean> {
+    const { orders, billing, provider } = this.apis;
+    // Each time, since it repairs only the payments that have failed so far.
+    await provider.send('POST', '/control/repair-gateway');
+    await this.isFlowing();
+    // After a restore of billing, a payment can be open though its order has ended.
+    const lists = [
+      ...['pending', 'cancelling'].map((status) => [orders, `/orders?status=${status}`] as const),
+      ...['pending', 'unknown', 'needs_review', 'voiding', 'refunding'].map(
+        (status) => [billing, `/payments?status=${status}`] as const,
+      ),
+    ];
+    for (const [service, path] of lists) {
+      const open = await service.all<Pick<OrderView, 'customerId'>>(path);
+      if (open.some(({ customerId }) => this.customers.isOurs(customerId))) return false;
     }
     return true;
   }
-  async function placeUpTo(total: number): Promise<void> {
-    const client = async (): Promise<void> => {
-      while (started < total) await customers.order(started++);
-    };
-    await Promise.all(Array.from({ length: CLIENTS }, client));
-  }
+}
 
-  await stack.addReplica('billing', 'billing-2');
-  const components = stack.names.filter((name) =>
-    /^(postgres|connect|orders|provider|billing(-2)?|kafka(-\d)?)$/.test(name),
-  );
-  await stack.start('billing-2');
-  await apis.provider.expect('PUT', '/control', {
-    body: { seed, latencyMs: 20, faultRates: FAULT_RATES },
-  });
-  try {
-    const random = seeded(seed);
-    for (const [index, fault] of planFaults(stack, components, apis, faults, random).entries()) {
-      const share = Math.ceil((orders * (index + 1)) / faults);
-      const midway = started + (share - started) * (0.3 + 0.5 * random());
-      const giveUp = setTimeout(() => over.abort(), 2 * RECOVERY_MS);
-      // Each fault strikes in the middle of its share of the orders, while they are in flight.
-      await Promise.all([
-        placeUpTo(share),
-        (async (): Promise<void> => {
-          while (started < midway) await sleep(5);
-          log(
-            `fault ${index + 1}/${faults}, ${customers.accepted.length}/${orders} orders: ${fault.name}`,
-          );
-          if (!(await eventually(() => fault.strike().then(() => true))))
-            throw new Error(`Cannot ${fault.name}`);
-        })(),
-      ]).finally(() => clearTimeout(giveUp));
-      // One time in four, the next fault comes before the system has recovered from this one.
-      if (over.signal.aborted || (random() < 0.75 && !(await eventually(isFlowing)))) {
-        throw new Error(`No recovery after: ${fault.name}`);
-      }
-    }
-    log('waiting for every order to end');
-    await eventually(hasSettled, RECOVERY_MS + 5 * orders);
-    log('auditing');
-    const result = await audit(apis, {
-      accepted: customers.accepted,
-      customers: (id) => customers.isOurs(id),
-      graceMs: 0,
-    });
-    const ok = result.ok && result.pending === 0 && result.orders === orders;
-    return { ...result, ok, cancelled: customers.cancelled, approved };
-  } finally {
-    over.abort();
-    await apis.provider.send('DELETE', '/control').catch(() => {});
-    await stack.stop('billing-2');
+/** Adds the findings about the requests to the audit of the ledgers. */
+function tally(ledgers: Audit, findings: Iterable<Finding>): Audit & Record<Kind, number> {
+  const result = { ...ledgers, ok: ledgers.ok && ledgers.pending === 0, orphaned: 0, forgotten: 0 };
+  for (const { kind, what } of findings) {
+    result[kind]++;
+    if (kind === 'forgotten') continue;
+    result.ok = false;
+    if (result.examples.length < 20) result.examples.push(`${kind}: ${what}`);
   }
+  return result;
 }

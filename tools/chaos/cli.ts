@@ -4,22 +4,24 @@ import { parseArgs } from 'node:util';
 import { z } from 'zod';
 import { progress } from '../stack/paths.js';
 import { startTemporary } from '../stack/temporary.js';
-import { runChaos } from './chaos.js';
+import { Chaos } from './chaos.js';
 
-const USAGE = 'Usage: npm run chaos -- [--orders 10000] [--faults 25] [--seed N] [--cluster]';
+const USAGE =
+  'Usage: npm run chaos -- [--orders 10000] [--faults 25] [--seed N] [--only REGEXP] [--cluster]';
 
 const whole = z.coerce.number().int();
 const Options = z.strictObject({
   orders: whole.min(1).max(1_000_000).default(10_000),
   faults: whole.min(1).max(1000).default(25),
   seed: whole.default(randomInt(1_000_000)),
+  only: z.string().optional(),
   cluster: z.boolean().default(false),
 });
 
 const text = { type: 'string' } as const;
 const { values } = parseArgs({
   strict: false,
-  options: { orders: text, faults: text, seed: text },
+  options: { orders: text, faults: text, seed: text, only: text },
 });
 const { data: options, error } = Options.safeParse({ ...values });
 if (error) {
@@ -27,15 +29,18 @@ if (error) {
   process.exit(2);
 }
 
-const { orders, faults, seed, cluster } = options;
+const { orders, faults, seed, only, cluster } = options;
 const since = Date.now();
 const log = (line: string): void =>
   progress(`${((Date.now() - since) / 1000).toFixed(0).padStart(5)} s  ${line}`);
 log(`starting a stack of its own, seed ${seed}`);
+const pattern = only ? new RegExp(only) : undefined;
 const { stack, dispose } = await startTemporary({
   files: ['docker-compose.yml', ...(cluster ? ['docker-compose.cluster.yml'] : [])],
+  separateProvider: true,
 });
-const result = await runChaos(stack, { ...options, log }).catch((cause: unknown) => ({
+const chaos = new Chaos(stack, { ...options, only: pattern, log });
+const result = await chaos.run().catch((cause: unknown) => ({
   ok: false,
   error: messageOf(cause),
 }));
@@ -43,7 +48,7 @@ await dispose();
 log('done');
 console.log(JSON.stringify({ seed, faults, ...result }, null, 2));
 if (!result.ok) {
-  const again = `npm run chaos -- --seed ${seed} --orders ${orders} --faults ${faults}${cluster ? ' --cluster' : ''}`;
+  const again = `npm run chaos -- --seed ${seed} --orders ${orders} --faults ${faults}${only ? ` --only '${only}'` : ''}${cluster ? ' --cluster' : ''}`;
   console.error(`FAILED. The logs are in .cache/logs. To deal the same faults again: ${again}`);
 }
 process.exit(result.ok ? 0 : 1);

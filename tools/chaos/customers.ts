@@ -1,9 +1,11 @@
-import type { Api, OrderView } from '@app/audit';
+import type { Api, OrderView, Reply } from '@app/audit';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pick, seeded } from './random.js';
 
 const CUSTOMERS = 500;
 const CANCELLED_SHARE = 0.05;
+/** After a restore or failover. The others rely on the answer that they had. */
+const RETRYING_SHARE = 0.75;
 const ODD_METHODS = [
   'pm_declined',
   'pm_reply_lost',
@@ -12,11 +14,28 @@ const ODD_METHODS = [
   'pm_error_after_charge',
   'pm_error_no_charge',
 ];
+/** It fails until the end of the run, when the provider is repaired. */
+const FAILING_METHOD = 'pm_always_bad_gateway';
+
+/** What one customer asked for under one key, and what the answers were. */
+export interface Request {
+  readonly key: string;
+  /** No two requests have the same, so it names the request in the provider's ledger. */
+  readonly amount: number;
+  readonly customerId: string;
+  readonly currency: string;
+  readonly paymentMethod: string;
+  readonly retries: boolean;
+  readonly cancelsAfterMs: number | undefined;
+  /** Each order that the request was answered with, and whether its cancellation was accepted. */
+  readonly orders: Map<string, { cancelled: boolean }>;
+  /** A database went back to a time before this request. */
+  rolledBack: boolean;
+}
 
 /** Places orders and cancels some, retrying each request under its key until it is answered. */
 export class Customers {
-  readonly accepted: string[] = [];
-  cancelled = 0;
+  readonly requests: Request[] = [];
 
   constructor(
     private readonly orders: Api,
@@ -29,31 +48,65 @@ export class Customers {
     return customerId.startsWith(this.run);
   }
 
-  async order(number: number): Promise<void> {
-    const random = seeded(`${this.seed}/${number}`);
-    const order = await this.insist(`${this.run}-${number}`, '/orders', {
-      customerId: `${this.run}-${Math.floor(random() * CUSTOMERS)}`,
-      currency: pick(random, ['EUR', 'USD']),
-      paymentMethod: random() < 0.03 ? pick(random, ODD_METHODS) : 'pm_ok',
-      items: [{ sku: 'book', quantity: 1, unitPrice: 1 + Math.floor(random() * 10_000) }],
-    });
-    if (!order) return;
-    this.accepted.push(order.id);
-    if (random() >= CANCELLED_SHARE || order.paymentMethod === 'pm_declined') return;
-    await sleep(random() * 300);
-    await this.insist(`${this.run}-${number}`, `/orders/${order.id}/cancel`);
-    this.cancelled++;
+  orderNext(): Promise<void> {
+    const request = this.invent(this.requests.length);
+    this.requests.push(request);
+    return this.send(request);
   }
 
-  private async insist(key: string, path: string, body?: object): Promise<OrderView | undefined> {
-    for (; !this.signal.aborted; await sleep(200)) {
+  /** Sends a request for the first time, or again. */
+  async send(request: Request): Promise<void> {
+    const { key, amount, customerId, currency, paymentMethod, cancelsAfterMs, orders } = request;
+    const items = [{ sku: 'book', quantity: 1, unitPrice: amount }];
+    const placed = await this.insist(key, '/orders', {
+      customerId,
+      currency,
+      paymentMethod,
+      items,
+    });
+    const { id } = accepted(placed);
+    if (!orders.has(id)) orders.set(id, { cancelled: false });
+    if (cancelsAfterMs === undefined) return;
+
+    await sleep(cancelsAfterMs);
+    const cancellation = await this.insist(key, `/orders/${id}/cancel`);
+    // The order has vanished since it was placed. The verdict says whether that was allowed.
+    if (cancellation.status === 404) return this.send(request);
+    accepted(cancellation);
+    orders.set(id, { cancelled: true });
+  }
+
+  private invent(number: number): Request {
+    const random = seeded(`${this.seed}/${number}`);
+    const roll = random();
+    const paymentMethod =
+      roll < 0.002 ? FAILING_METHOD : roll < 0.03 ? pick(random, ODD_METHODS) : 'pm_ok';
+    const cancels = random() < CANCELLED_SHARE && paymentMethod !== 'pm_declined';
+    return {
+      key: `${this.run}-${number}`,
+      amount: number + 1,
+      customerId: `${this.run}-${Math.floor(random() * CUSTOMERS)}`,
+      currency: pick(random, ['EUR', 'USD']),
+      paymentMethod,
+      retries: random() < RETRYING_SHARE,
+      cancelsAfterMs: cancels ? random() * 300 : undefined,
+      orders: new Map(),
+      rolledBack: false,
+    };
+  }
+
+  private async insist(key: string, path: string, body?: object): Promise<Reply<OrderView>> {
+    for (; ; await sleep(200)) {
+      this.signal.throwIfAborted();
       const reply = await this.orders
         .send<OrderView>('POST', path, { key, body })
         .catch(() => undefined);
-      if (!reply || reply.status === 409 || reply.status === 503) continue;
-      if (reply.status >= 300) throw new Error(`${path} answered ${JSON.stringify(reply.body)}`);
-      return reply.body;
+      if (reply && reply.status !== 409 && reply.status !== 503) return reply;
     }
-    return undefined;
   }
+}
+
+function accepted({ status, body }: Reply<OrderView>): OrderView {
+  if (status >= 300) throw new Error(`A customer was answered ${JSON.stringify(body)}`);
+  return body;
 }
