@@ -1,13 +1,13 @@
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
-const RECOVERY = ['test/upgrade.test.ts', 'test/recovery.test.ts', 'test/chaos.test.ts'];
+/** They share a stack, in this order: the first needs it empty, and the last deletes its topics. */
+const RECOVERY = ['test/upgrade.test.ts', 'test/chaos.test.ts', 'test/recovery.test.ts'];
 
-/** The upgrade test needs empty servers. If it runs first, it does not have to start them anew. */
-class UpgradeFirst extends BaseSequencer {
+class RecoveryInOrder extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
     const rank = ({ moduleId }: TestSpecification): number =>
-      moduleId.endsWith(RECOVERY[0]!) ? 0 : 1;
+      RECOVERY.findIndex((file) => moduleId.endsWith(file));
     return (await super.sort(files)).toSorted((a, b) => rank(a) - rank(b));
   }
 }
@@ -18,7 +18,7 @@ export default defineConfig({
   test: {
     fileParallelism: false,
     reporters: ['verbose'],
-    sequence: { sequencer: UpgradeFirst },
+    sequence: { sequencer: RecoveryInOrder },
     projects: [
       {
         extends: true,
