@@ -55,6 +55,15 @@ async function paidOrder() {
   return order;
 }
 
+async function pauseConnector(name, service) {
+  await connector('PUT', 'pause', name);
+  onTestFinished(() => connector('PUT', 'resume', name));
+  await until(
+    async () => (await pipeline(service)).down.connector?.message,
+    expect.stringContaining('PAUSED'),
+  );
+}
+
 /** Takes a backup, and then does work of every kind. Returns a check that all of it still stands. */
 async function workAfter(takeBackup) {
   const [untouched, cancelledLater] = await Promise.all([paidOrder(), paidOrder()]);
@@ -256,9 +265,7 @@ describe('a broker that has lost records', () => {
 
   test('an outcome that went with its topic is published again', async () => {
     const toRefund = await paidOrder();
-    await connector('PUT', 'pause', 'billing');
-    onTestFinished(() => connector('PUT', 'resume', 'billing'));
-    await until(async () => (await pipeline(billing)).status, 503);
+    await pauseConnector('billing', billing);
     const toPay = await place();
     await cancel(toRefund);
     await paymentBecomes(toPay, 'succeeded');
@@ -275,14 +282,22 @@ describe('a broker that has lost records', () => {
   });
 
   test('a connector that stalls on a topic with fewer partitions than before is restarted', async () => {
+    const partitionCount = () =>
+      withAdmin(async (admin) => (await admin.fetchTopicOffsets('orders.events')).length);
     const topicPartitions = [{ topic: 'orders.events', count: 12 }];
     await withAdmin((admin) => admin.createPartitions({ topicPartitions }));
-    // So that its producer knows of the new partitions.
-    await connector('POST', 'tasks/0/restart');
-    await paidOrder();
+    await until(partitionCount, 12);
+    // A new producer learns of the twelve partitions with its first record.
+    expect(await connector('POST', 'tasks/0/restart')).toBe(204);
+    await place();
+    await published('orders');
+    // It then deals all of these out at once, before it hears that the new topic has only six.
+    await pauseConnector('orders', orders);
+    const waiting = await placeMany(20);
     await deleteTopic('orders.events');
+    await connector('PUT', 'resume');
 
-    await expectPaidOnce(...(await placeMany(20)));
+    await expectPaidOnce(...waiting);
     await healthy();
   });
 

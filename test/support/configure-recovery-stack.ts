@@ -6,7 +6,9 @@ export default async function (project) {
     only: [],
     separateProvider: true,
     adjust(services) {
+      // strip:start
       delete services.demo;
+      // strip:end
       services.orders.environment.REMINDER_AFTER_MS = '10000';
     },
   });
