@@ -9,7 +9,6 @@ import {
 } from '@app/effects';
 import { settings, token } from '@app/service';
 import { Injectable } from '@nestjs/common';
-import { EventEmitter } from 'node:events';
 import { Pool } from 'undici';
 import { z } from 'zod';
 import type { Transfer } from '../payments/transfer.js';
@@ -81,40 +80,25 @@ export class MockProvider extends Provider<Transfer> {
     call?: Call,
     payload?: object,
   ): Promise<Reply> {
-    // undici takes an emitter as its signal, which costs far less than an AbortSignal.
-    const signal = Object.assign(new EventEmitter(), { reason: undefined as Error | undefined });
-    const timer = setTimeout(() => {
-      signal.reason = new Error(`No reply within ${this.limits.PROVIDER_TIMEOUT_MS} ms`);
-      signal.emit('abort');
-    }, this.limits.PROVIDER_TIMEOUT_MS);
-    try {
-      const {
-        statusCode: status,
-        headers,
-        body,
-      } = await this.pool.request({
-        method,
-        path,
-        signal,
-        headers: {
-          authorization: `Bearer ${this.config.PROVIDER_TOKEN}`,
-          'content-type': payload && 'application/json',
-          'idempotency-key': payload && call?.key,
-          traceparent: call?.traceparent,
-        },
-        body: payload && JSON.stringify(payload),
-      });
-      const json = await body.json().catch(() => undefined);
-      if (status === 401 || status === 403 || status === 429) {
-        throw new ProviderUnavailable(
-          `The provider answered ${status}`,
-          retryAfterMs(headers['retry-after']),
-        );
-      }
-      return { status, body: json };
-    } finally {
-      clearTimeout(timer);
+    const reply = await this.pool.request({
+      method,
+      path,
+      signal: AbortSignal.timeout(this.limits.PROVIDER_TIMEOUT_MS),
+      headers: {
+        authorization: `Bearer ${this.config.PROVIDER_TOKEN}`,
+        'content-type': payload && 'application/json',
+        'idempotency-key': payload && call?.key,
+        traceparent: call?.traceparent,
+      },
+      body: payload && JSON.stringify(payload),
+    });
+    const status = reply.statusCode;
+    const body = await reply.body.json().catch(() => undefined);
+    if (status === 401 || status === 403 || status === 429) {
+      const wait = retryAfterMs(reply.headers['retry-after']);
+      throw new ProviderUnavailable(`The provider answered ${status}`, wait);
     }
+    return { status, body };
   }
 }
 
