@@ -200,11 +200,11 @@ test('no order of faults, crashes, approvals and failovers charges twice, or cha
       endings.add(`${effect.status} ${Math.min(effect.generation, 1)}`);
     },
   );
-  await fc.assert(property, { seed: 1, numRuns: Number(process.env.MODEL_RUNS ?? 8000) });
+  await fc.assert(property, { seed: 1, numRuns: 10_000 });
   expect([...endings]).toEqual(
     expect.arrayContaining(['succeeded 0', 'succeeded 1', 'aborted 1', 'declined 1', 'review 0']),
   );
-}, 600_000);
+}, 60_000);
 
 const inReview = [['work', 'errorNoCharge']];
 const approve = (fault) => [

@@ -1,14 +1,15 @@
-import { Database, DatabaseModule } from '@app/database';
+import { Database, DatabaseModule, DatabaseSettings, migrate } from '@app/database';
 import { OperationsModule, ServiceModule } from '@app/service';
 import { NestFactory } from '@nestjs/core';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { emptyDatabase } from '../../../test/support/database.js';
+import { runSql } from '../../../tools/stack/clients.js';
 import { EffectObserver, EffectsModule, effectsSchema, EffectsService } from './index.js';
 
-/** Runs the effects module on a new database, with a provider whose `send` is given. */
-async function startEffects(send, observer?) {
-  vi.stubEnv('DATABASE_URL', await emptyDatabase());
+/** Runs the effects module on a database of its own, with a provider whose `send` is given. */
+async function startEffects(send, observer?, url?: string) {
+  vi.stubEnv('DATABASE_URL', url ?? (await emptyDatabase()));
   onTestFinished(() => void vi.unstubAllEnvs());
   class FakeProvider {
     contract = async () => ({ keyRetentionMs: 3_600_000, lookupLagMs: 0 });
@@ -84,4 +85,23 @@ test('when only sending is down, retries slow to one at a time, and all finish a
   expect(sends).toBeLessThan(3 * 200 + 40);
   isDown = false;
   await until(() => count(`status = 'succeeded'`), 200);
+});
+
+test('effects stored under the first schema finish', async () => {
+  const url = await emptyDatabase();
+  const first = { entities: [], migrations: effectsSchema.migrations.slice(0, 1) };
+  await migrate(new DatabaseSettings({ DATABASE_URL: url }), [first]);
+  await runSql(
+    url,
+    `INSERT INTO external_effects (id, operation_id, request, authorised_at, status, goal, sealed, version)
+     SELECT id, id, '{"kind": "email"}', now(), status, goal, sealed, version FROM (VALUES
+       ('1', 'pending', 'perform', false, 0), ('2', 'unknown', 'perform', false, 3),
+       ('3', 'unknown', 'renew', true, 5), ('4', 'unknown', 'abort', false, 2),
+       ('5', 'unknown', 'perform', true, 4)) AS old (id, status, goal, sealed, version)`,
+  );
+  const { database } = await startEffects(succeed, () => {}, url);
+  await until(
+    () => database.query(`SELECT string_agg(status, ' ' ORDER BY id) AS all FROM external_effects`),
+    [{ all: 'succeeded succeeded succeeded aborted review' }],
+  );
 });
