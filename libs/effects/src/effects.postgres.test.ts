@@ -20,10 +20,7 @@ async function startEffects(send, observer?, url?: string) {
   const app = await NestFactory.createApplicationContext(
     {
       module: class App {},
-      imports: [
-        DatabaseModule.register([effectsSchema]),
-        EffectsModule.register(FakeProvider),
-      ],
+      imports: [DatabaseModule.register([effectsSchema]), EffectsModule.register(FakeProvider)],
       providers: observer
         ? [{ provide: EffectObserver, useValue: { onEffectChange: observer } }]
         : [],

@@ -1,8 +1,8 @@
 import type { Transaction } from '@app/database';
 import type { EventType, Operation } from '@app/events';
-import { DiscoveryService } from '@nestjs/core';
+import { SetMetadata } from '@nestjs/common';
 
-export const RecoveredType = DiscoveryService.createDecorator<EventType>();
+export const RECOVERED_TYPE = 'outbox:recovered-type';
 
 export type RecoverMethod<Event = unknown> = (
   event: Event,
@@ -24,6 +24,6 @@ export function Recover<Event>(type: EventType<Event>) {
     name: string,
     descriptor: TypedPropertyDescriptor<Method>,
   ): void => {
-    RecoveredType(type)(target, name, descriptor);
+    SetMetadata(RECOVERED_TYPE, type)(target, name, descriptor);
   };
 }

@@ -37,18 +37,24 @@ const operations = new Counter({
 /** Commits a claim, its work and its result together. It knows neither Kafka nor HTTP. */
 @Injectable()
 export class InboxService {
-  private readonly batchers = new Map<string, Batcher<Claim, Outcome>>();
+  private readonly batchers = new Map<string, Batcher<Claim[], Outcome[]>>();
 
   constructor(private readonly database: Database) {}
 
   /** Applies a claim in a new transaction. */
   async apply<Result>(claim: Claim<Result>): Promise<Outcome<Result>> {
-    const batcher = this.batcherFor(claim);
-    const outcome = claim.sharedTransaction ? batcher.add(claim) : batcher.addAlone(claim);
-    return (await outcome.catch((error: unknown) => {
-      if (error instanceof ClaimRaceLost) return batcher.addAlone(claim);
+    const [outcome] = await this.applyTogether([claim]);
+    return outcome as Outcome<Result>;
+  }
+
+  /** Applies claims of one scope in order, in one new transaction. If one fails, they all do. */
+  applyTogether(claims: Claim[]): Promise<Outcome[]> {
+    const batcher = this.batcherFor(claims[0]!);
+    const outcomes = claims[0]!.sharedTransaction ? batcher.add(claims) : batcher.addAlone(claims);
+    return outcomes.catch((error: unknown) => {
+      if (error instanceof ClaimRaceLost) return batcher.addAlone(claims);
       throw error;
-    })) as Outcome<Result>;
+    });
   }
 
   /** Applies a claim in a transaction that is open already. */
@@ -82,10 +88,13 @@ export class InboxService {
   }
 
   /** Each scope has its own, so that a slow handler holds up no other. */
-  private batcherFor({ scope, operationTime }: Claim): Batcher<Claim, Outcome> {
+  private batcherFor({ scope, operationTime }: Claim): Batcher<Claim[], Outcome[]> {
     if (!this.batchers.has(scope)) {
-      const work = (tx: Transaction, items: Claim[]): Promise<Outcome[]> =>
-        this.applyAll(tx, items);
+      const work = async (tx: Transaction, groups: Claim[][]): Promise<Outcome[][]> => {
+        const outcomes = await this.applyAll(tx, groups.flat());
+        let end = 0;
+        return groups.map(({ length }) => outcomes.slice(end, (end += length)));
+      };
       this.batchers.set(scope, this.database.batcher(work, { callersWait: !operationTime }));
     }
     return this.batchers.get(scope)!;

@@ -62,13 +62,6 @@ export class Attempts {
     }
   }
 
-  /** How long it must wait before its first attempt. */
-  delayOf({ notBefore, operation }: ReceivedEvent): number {
-    // An operation that is handled before its time would stretch a provider key's window.
-    const earliest = operation.time.getTime() - this.config.CLOCK_SKEW_MS;
-    return Math.max(earliest, notBefore?.getTime() ?? 0) - Date.now();
-  }
-
   async attempt(event: ReceivedEvent, history: History, evenIfExpired = false): Promise<NextStep> {
     const delayMs = this.delayOf(event);
     if (delayMs > 0) return { kind: 'wait', delayMs };
@@ -79,6 +72,18 @@ export class Attempts {
     const steps = failures.map((failure) => this.judge(event, failure, history));
     // While one handler is retried, another one's refusal comes again, and is parked at the end.
     return steps.find(({ kind }) => kind === 'wait') ?? steps[0] ?? { kind: 'done' };
+  }
+
+  /** A shortcut for a busy key. If it returns false, each event still needs its attempt. */
+  async applyInOne(events: ReceivedEvent[]): Promise<boolean> {
+    return events.every((event) => this.delayOf(event) <= 0) && this.receiver.applyInOne(events);
+  }
+
+  /** How long it must wait before its first attempt. */
+  private delayOf({ notBefore, operation }: ReceivedEvent): number {
+    // An operation that is handled before its time would stretch a provider key's window.
+    const earliest = operation.time.getTime() - this.config.CLOCK_SKEW_MS;
+    return Math.max(earliest, notBefore?.getTime() ?? 0) - Date.now();
   }
 
   private judge(

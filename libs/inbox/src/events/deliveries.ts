@@ -21,7 +21,7 @@ const FIRST_ATTEMPT = { failures: 0, failingForMs: 0 };
  */
 @Injectable()
 export class Deliveries {
-  /** For each key, its last unfinished message. It resolves to whether the key is waiting. */
+  /** For each key, its last unfinished work. It resolves to whether the key is waiting. */
   private readonly tails = new Map<string, Promise<boolean>>();
   private readonly onRoom: (() => void)[] = [];
   private backlog = 0;
@@ -49,39 +49,42 @@ export class Deliveries {
   }
 
   private async dispatch(messages: Message[], signal: AbortSignal): Promise<void> {
-    const readings = messages.map((message) => this.attempts.read(message));
-    const keys = readings.flatMap((each) => ('kind' in each ? [] : (each.orderingKey ?? [])));
-    const waitingKeys = insist(signal, () => this.waiting.keysAmong(keys));
-    const results = await Promise.allSettled([
-      waitingKeys,
-      ...readings.map((reading, index) => {
-        const message = messages[index]!;
-        const work =
-          'kind' in reading
-            ? this.record(message, reading, signal)
-            : this.inOrder(reading, waitingKeys, signal);
-        return this.count(message, work);
-      }),
-    ]);
-    for (const result of results) if (result.status === 'rejected') throw result.reason;
+    const work: Promise<unknown>[] = [];
+    const byKey = new Map<string, ReceivedEvent[]>();
+    for (const message of messages) {
+      const event = this.attempts.read(message);
+      if ('kind' in event)
+        work.push(this.count([{ message }], this.record(message, event, signal)));
+      else if (event.orderingKey === undefined)
+        work.push(this.count([event], this.handle(event, false, signal)));
+      else if (!byKey.get(event.orderingKey)?.push(event)) byKey.set(event.orderingKey, [event]);
+    }
+    const waitingKeys = insist(signal, () => this.waiting.keysAmong([...byKey.keys()]));
+    for (const [key, events] of byKey) {
+      const before = this.tails.get(key)?.catch(() => false);
+      const isBehind = async (): Promise<boolean> => (await before) || (await waitingKeys).has(key);
+      const tail = this.handleInOrder(events, isBehind(), signal).finally(() => {
+        if (this.tails.get(key) === tail) this.tails.delete(key);
+      });
+      this.tails.set(key, tail);
+      work.push(this.count(events, tail));
+    }
+    for (const result of await Promise.allSettled([waitingKeys, ...work])) {
+      if (result.status === 'rejected') throw result.reason;
+    }
   }
 
-  private inOrder(
-    event: ReceivedEvent,
-    waitingKeys: Promise<Set<string>>,
+  /** Takes the events of one key. Returns whether the key is waiting afterwards. */
+  private async handleInOrder(
+    events: ReceivedEvent[],
+    keyIsWaiting: Promise<boolean>,
     signal: AbortSignal,
   ): Promise<boolean> {
-    const { orderingKey: key } = event;
-    if (key === undefined) return this.handle(event, false, signal);
-    const before = this.tails.get(key)?.catch(() => false);
-    const tail = (async () => {
-      const isBehind = (await before) || (await waitingKeys).has(key);
-      return this.handle(event, isBehind, signal);
-    })();
-    const forget = (): unknown => this.tails.get(key) === tail && this.tails.delete(key);
-    this.tails.set(key, tail);
-    tail.then(forget, forget);
-    return tail;
+    let isBehind = await keyIsWaiting;
+    signal.throwIfAborted();
+    if (!isBehind && events.length > 1 && (await this.attempts.applyInOne(events))) return false;
+    for (const event of events) isBehind = await this.handle(event, isBehind, signal);
+    return isBehind;
   }
 
   /** @returns whether the event has become a waiting message. */
@@ -95,7 +98,7 @@ export class Deliveries {
       ? { kind: 'wait', delayMs: 0 }
       : await this.attempts.attempt(event, FIRST_ATTEMPT);
     if (step.kind === 'wait') await insist(signal, () => this.waiting.add(event, step));
-    else await this.record(event.message, step, signal);
+    if (step.kind === 'park') await this.record(event.message, step, signal);
     return step.kind === 'wait';
   }
 
@@ -103,12 +106,17 @@ export class Deliveries {
     if (step.kind === 'park') await insist(signal, () => this.letters.park(message, step.error));
   }
 
-  private count({ value }: Message, work: Promise<unknown>): Promise<unknown> {
-    const weight = 1 + Math.floor((value?.length ?? 0) / BYTES_PER_MESSAGE);
+  /** Counts messages as backlog until their work has ended. */
+  private count(items: { message: Message }[], work: Promise<unknown>): Promise<unknown> {
+    let weight = items.length;
+    for (const { message } of items)
+      weight += Math.floor((message.value?.length ?? 0) / BYTES_PER_MESSAGE);
     this.backlog += weight;
-    return work.finally(() => {
+    const release = (): void => {
       this.backlog -= weight;
       if (this.backlog < MAX_BACKLOG) for (const go of this.onRoom.splice(0)) go();
-    });
+    };
+    work.then(release, release);
+    return work;
   }
 }

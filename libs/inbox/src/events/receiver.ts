@@ -1,10 +1,10 @@
 import { lowerUuids, type EventType, type Operation } from '@app/events';
-import { messageOf, SECOND, SpanKind, startSpan } from '@app/service';
+import { messageOf, SECOND, SpanKind, startSpan, type Span } from '@app/service';
 import { Injectable, Logger } from '@nestjs/common';
 import type { MessageHandler } from '@nestjs/microservices';
 import { Counter, Histogram } from 'prom-client';
 import { isObservable, lastValueFrom } from 'rxjs';
-import { InboxService } from '../core/inbox.service.js';
+import { InboxService, type Claim } from '../core/inbox.service.js';
 import { NonRetryableError } from '../core/non-retryable.error.js';
 import type { Subscription, Version } from './inbox.decorator.js';
 import {
@@ -38,6 +38,11 @@ interface Route extends Version<unknown> {
   handler: (...args: unknown[]) => Promise<unknown>;
 }
 
+interface Call {
+  route: Route;
+  payload: unknown;
+}
+
 /** A message that has been read, and that has handlers. */
 export interface ReceivedEvent {
   message: Message;
@@ -46,7 +51,7 @@ export interface ReceivedEvent {
   /** Events with one ordering key are handled in order. A scheduled event has none. */
   orderingKey: string | undefined;
   notBefore: Date | undefined;
-  calls: { route: Route; payload: unknown }[];
+  calls: Call[];
 }
 
 export interface Failure {
@@ -120,59 +125,64 @@ export class Receiver {
   async apply(event: ReceivedEvent, options: ApplyOptions = {}): Promise<Failure[]> {
     const failures: Failure[] = [];
     await Promise.all(
-      event.calls.map(({ route, payload }) =>
-        this.call(route, payload, event, options).catch((error: unknown) => {
-          failures.push({ error, subscription: route.subscription });
+      event.calls.map((call) =>
+        this.run([[event, call]], options).catch((error: unknown) => {
+          failures.push({ error, subscription: call.route.subscription });
         }),
       ),
     );
     return failures;
   }
 
-  private async call(
-    route: Route,
-    payload: unknown,
-    { message, type, operation, notBefore }: ReceivedEvent,
-    { evenIfExpired, alone }: ApplyOptions,
-  ): Promise<void> {
-    const { subscription, handler } = route;
-    const { scope } = subscription;
-    const { id, time } = operation;
-    const event = route.upgrade(payload);
-    // The inbox remembers a scheduled operation from the time that it is due.
-    const due = notBefore && notBefore > time ? notBefore : time;
-    const span = startSpan(`process ${type}`, SpanKind.CONSUMER, operation.traceparent);
-    const { kind } = await this.inbox
-      .apply({
-        scope,
-        operationId: id,
-        operationTime: due,
-        intent: subscription.intent(event),
-        evenIfExpired,
-        sharedTransaction: subscription.sharedTransaction && !alone,
-        async work(tx) {
-          const result = await handler(event, tx, { id, time, traceparent: span.traceparent });
-          return isObservable(result) ? lastValueFrom(result, { defaultValue: undefined }) : result;
-        },
-      })
-      .catch((error: unknown) => {
-        span.end({ 'operation.id': id }, messageOf(error));
-        throw error;
-      });
-    span.end({ 'operation.id': id, 'inbox.outcome': kind });
+  /**
+   * Applies several events of one key at once, if their only handler shares its transaction.
+   * @returns false if it does not, or if any of them fails. They are then to be applied one by one.
+   */
+  async applyInOne(events: ReceivedEvent[]): Promise<boolean> {
+    const { subscription } = events[0]!.calls[0]!.route;
+    const isAlike = ({ calls }: ReceivedEvent): boolean =>
+      calls.length === 1 && calls[0]!.route.subscription === subscription;
+    if (!subscription.sharedTransaction || !events.every(isAlike)) return false;
+    const applying = this.run(
+      events.map((event) => [event, event.calls[0]!]),
+      {},
+    );
+    return applying.then(
+      () => true,
+      () => false,
+    );
+  }
 
-    if (kind === 'conflict') {
-      throw new NonRetryableError(`${scope} has applied this operation with another intent`, {
-        reason: kind,
-      });
-    }
-    if (kind === 'expired') {
-      throw new NonRetryableError('The inbox has been pruned past this operation', {
-        reason: kind,
-      });
-    }
-    if (kind === 'applied') delay.observe((Date.now() - due.getTime()) / SECOND);
-    this.logger.log(`${type} ${kind}`, { ...message.occurrence, operationId: id });
+  private async run(calls: [ReceivedEvent, Call][], options: ApplyOptions): Promise<void> {
+    const spans = calls.map(([{ type, operation }]) =>
+      startSpan(`process ${type}`, SpanKind.CONSUMER, operation.traceparent),
+    );
+    const claims = calls.map(([event, call], index) =>
+      toClaim(event, call, spans[index]!, options),
+    );
+    const outcomes = await this.inbox.applyTogether(claims).catch((error: unknown) => {
+      claims.forEach(({ operationId }, index) =>
+        spans[index]!.end({ 'operation.id': operationId }, messageOf(error)),
+      );
+      throw error;
+    });
+    outcomes.forEach(({ kind }, index) => {
+      const [{ type, message }] = calls[index]!;
+      const { scope, operationId, operationTime } = claims[index]!;
+      spans[index]!.end({ 'operation.id': operationId, 'inbox.outcome': kind });
+      if (kind === 'conflict') {
+        throw new NonRetryableError(`${scope} has applied this operation with another intent`, {
+          reason: kind,
+        });
+      }
+      if (kind === 'expired') {
+        throw new NonRetryableError('The inbox has been pruned past this operation', {
+          reason: kind,
+        });
+      }
+      if (kind === 'applied') delay.observe((Date.now() - operationTime!.getTime()) / SECOND);
+      this.logger.log(`${type} ${kind}`, { ...message.occurrence, operationId });
+    });
   }
 
   /** A type that is malformed or misspelt may stand for an event that is wanted, so it is parked. */
@@ -185,4 +195,27 @@ export class Receiver {
     passedOver.inc({ type: this.typeLabels.has(type) ? type : 'other' });
     return undefined;
   }
+}
+
+function toClaim(
+  { operation: { id, time }, notBefore }: ReceivedEvent,
+  { route, payload }: Call,
+  { traceparent }: Span,
+  { evenIfExpired, alone }: ApplyOptions,
+): Claim {
+  const { subscription, handler } = route;
+  const event = route.upgrade(payload);
+  return {
+    scope: subscription.scope,
+    operationId: id,
+    // The inbox remembers a scheduled operation from the time that it is due.
+    operationTime: notBefore && notBefore > time ? notBefore : time,
+    intent: subscription.intent(event),
+    evenIfExpired,
+    sharedTransaction: subscription.sharedTransaction && !alone,
+    async work(tx) {
+      const result = await handler(event, tx, { id, time, traceparent });
+      return isObservable(result) ? lastValueFrom(result, { defaultValue: undefined }) : result;
+    },
+  };
 }

@@ -1,5 +1,5 @@
 import { topicOf, type EventType } from '@app/events';
-import { RecoveredType, type RecoverMethod } from '@app/outbox';
+import { RECOVERED_TYPE, type RecoverMethod } from '@app/outbox';
 import { Injectable } from '@nestjs/common';
 import { DiscoveryService, MetadataScanner } from '@nestjs/core';
 
@@ -28,16 +28,19 @@ export class RecoverMethods {
 
   private all(): Found[] {
     const { discovery, scanner } = this;
-    return (this.found ??= [...discovery.getProviders(), ...discovery.getControllers()].flatMap(
+    this.found ??= [...discovery.getProviders(), ...discovery.getControllers()].flatMap(
       (wrapper) => {
-        const instance = Object(wrapper.instance) as Record<string, RecoverMethod>;
-        return scanner
-          .getAllMethodNames(Object.getPrototypeOf(instance) as object)
-          .flatMap((name) => {
-            const type = discovery.getMetadataByDecorator(RecoveredType, wrapper, name);
-            return type ? [{ type, method: instance[name]!.bind(instance) }] : [];
-          });
+        const instance = wrapper.instance as Record<string, RecoverMethod> | undefined;
+        const prototype = instance && (Object.getPrototypeOf(instance) as object | null);
+        if (!prototype || typeof instance !== 'object') return [];
+        return scanner.getAllMethodNames(prototype).flatMap((name) => {
+          const method = instance[name];
+          const type =
+            method && (Reflect.getMetadata(RECOVERED_TYPE, method) as EventType | undefined);
+          return type ? [{ type, method: method.bind(instance) }] : [];
+        });
       },
-    ));
+    );
+    return this.found;
   }
 }
