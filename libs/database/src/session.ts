@@ -1,5 +1,6 @@
 import type { Client, PoolClient, QueryConfig, QueryResult as DriverResult } from 'pg';
 import { QueryFailedError, type EntityManager, type QueryResult, type QueryRunner } from 'typeorm';
+import type { PostgresDriver } from 'typeorm/driver/postgres/PostgresDriver.js';
 import { DatabaseBusy, DatabaseUnavailable, isBusy, isOutage } from './errors.js';
 
 const IDLE_IN_TRANSACTION_TIMEOUT = '25P03';
@@ -47,6 +48,7 @@ export class Session {
     this.client = (await this.runner.connect().catch((error: unknown) => {
       throw new DatabaseUnavailable(error);
     })) as typeof this.client;
+    this.holdUntilDone();
     let onLost!: (error: Error & { code?: string }) => void;
     const lost = new Promise<never>((_, reject) => {
       onLost = (error) => {
@@ -69,6 +71,16 @@ export class Session {
 
   protected run(sql: string, parameters?: unknown[]): Promise<QueryResult> {
     return this.send(() => this.original.query(sql, parameters, true));
+  }
+
+  /**
+   * `DataSource.destroy` calls `release` on each listed runner until the list is empty, and this
+   * runner ignores that call. Off the list, it makes the pool wait for the work to end instead.
+   */
+  private holdUntilDone(): void {
+    const { connectedQueryRunners: listed } = this.runner.dataSource.driver as PostgresDriver;
+    const index = listed.indexOf(this.runner);
+    if (index >= 0) listed.splice(index, 1);
   }
 
   private async send<Result>(statement: () => Promise<Result>): Promise<Result> {
