@@ -30,6 +30,8 @@ export class RecoverMethods {
     const { discovery, scanner } = this;
     return (this.found ??= [...discovery.getProviders(), ...discovery.getControllers()].flatMap(
       (wrapper) => {
+        // A provider may have no value, or have one only during a request.
+        if (!wrapper.instance) return [];
         const instance = Object(wrapper.instance) as Record<string, RecoverMethod>;
         return scanner
           .getAllMethodNames(Object.getPrototypeOf(instance) as object)
