@@ -14,11 +14,16 @@ export function Replies(status: number, schema: z.ZodType, summary: string): Met
 }
 
 /**
- * If a type has the same name as its schema, the compiler records the schema as the parameter's
- * class. A global `ValidationPipe` would then fail as it tried to construct it.
+ * A compiler may record any value that has the name of a parameter's type as its class: a schema,
+ * or the function `z.output`. A global `ValidationPipe` would then fail as it tried to construct it.
  */
 const keepOnlyClasses: MethodDecorator = (target, method) => {
   const types = (Reflect.getMetadata('design:paramtypes', target, method) ?? []) as unknown[];
-  const classes = types.map((type) => (typeof type === 'function' ? type : Object));
+  const classes = types.map((type) => (isClass(type) ? type : Object));
   Reflect.defineMetadata('design:paramtypes', classes, target, method);
 };
+
+/** Unlike a plain function's, the prototype of a class cannot be replaced. */
+function isClass(value: unknown): boolean {
+  return Object.getOwnPropertyDescriptor(Object(value), 'prototype')?.writable === false;
+}
