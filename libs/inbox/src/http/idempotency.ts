@@ -79,9 +79,17 @@ export class Idempotency {
     return outcome.result;
   }
 
-  /** By default, the user that an authentication guard has put on the request. */
   private callerOf(request: Request): string | undefined {
-    const { caller = ({ user }: Request) => user?.sub ?? user?.id } = this.config;
+    const { caller = signedInUser } = this.config;
     return caller(request)?.toString();
   }
+}
+
+/** The user that an authentication guard has put on the request. */
+function signedInUser({ user }: Request): string | number | undefined {
+  if (!user) return undefined;
+  const name = user.sub ?? user.id;
+  if (name !== undefined && name !== null) return name;
+  // Without a name, one user could get the reply that was stored for another.
+  throw new Error('request.user has no `sub` or `id`. Give InboxModule.forRoot a `caller`');
 }
