@@ -1,6 +1,6 @@
 import { execa } from 'execa';
 import assert from 'node:assert/strict';
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ROOT } from '../stack/paths.js';
 import { Stack } from '../stack/stack.js';
@@ -40,3 +40,8 @@ assert(!failed);
 assert.match(all, /the data in \.stack[^]*COMPOSE_PROJECT_NAME=charge-once/);
 assert(existsSync(join(stack.directory, 'stack.json')));
 assert.deepEqual(await filesWithOldName(), ['./LICENSE']);
+
+const read = (file: string): string => readFileSync(join(ROOT, file), 'utf8');
+assert.doesNotMatch(read('package.json'), /@nestjs\/(config|jwt)|@types\/express/);
+assert.match(read('package.json'), /@nestjs\/platform-express[^]*class-transformer/);
+assert.doesNotMatch(read('docs/existing-app.md'), /\bexamples?\b|strip:/);

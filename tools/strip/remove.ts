@@ -13,6 +13,16 @@ const MENTION =
 const TEXT = /(\.(ts|mjs|json|ya?ml|md|example)|ignore|^\.ci\/[\w-]+)$/;
 const LINK = /(!?)\[([^\]]*)\]\(([^)#]*)[^)]*\)/g;
 
+/** The build runs the first four. Nest loads the others by itself in tests. */
+const USED_WITHOUT_IMPORT = [
+  '@nestjs/cli',
+  '@rspack/core',
+  'tsx',
+  'typescript',
+  '@nestjs/platform-express',
+  'class-transformer',
+];
+
 export function isRemoved(path: string): boolean {
   return PAGES.test(path) || FOLDERS.some((folder) => `${path}/`.startsWith(`${folder}/`));
 }
@@ -76,13 +86,11 @@ function orphans(removed: string[], kept: string[]): string[] {
       .join(''),
   ) as [string, string];
   const { devDependencies } = JSON.parse(read('package.json')) as { devDependencies: object };
+  // A package of types counts as imported wherever the package that it describes is.
   const imports = (source: string, name: string): boolean =>
-    new RegExp(`from '${name}['/]`).test(source);
-  // The build runs these, and imports none of them.
-  const isTool = (name: string): boolean =>
-    /^(@nestjs\/cli|@rspack\/core|tsx|typescript)$/.test(name);
+    new RegExp(`from '${name.replace('@types/', '')}['/]`).test(source);
   return Object.keys(devDependencies).filter(
-    (name) => imports(before, name) && !imports(after, name) && !isTool(name),
+    (name) => imports(before, name) && !imports(after, name) && !USED_WITHOUT_IMPORT.includes(name),
   );
 }
 
