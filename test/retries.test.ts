@@ -82,10 +82,10 @@ test('after a deploy that throws on everything, each key is applied in order wit
 });
 
 test("a key's order holds while its first event says to try later, until an operator retries it", async () => {
-  let calls = 0;
+  let ready = false;
   const { api, send, notes } = await service(
     ({ text }) => {
-      if (text === 'first' && calls++ === 0) throw new TryLater('Not yet', { afterMs: 3_600_000 });
+      if (text === 'first' && !ready) throw new TryLater('Not yet', { afterMs: 3_600_000 });
     },
     { sharedTransaction: true, retryForMs: 7_200_000 },
   );
@@ -98,6 +98,7 @@ test("a key's order holds while its first event says to try later, until an oper
   expect(first.error).toBe('Not yet');
   expect(Date.parse(first.dueAt) - Date.now()).toBeGreaterThan(3_500_000);
   expect((await api.send('POST', `/ops/waiting-messages/${second.id}/retry`)).status).toBe(409);
+  ready = true;
   await api.post(`/ops/waiting-messages/${first.id}/retry`);
   await until(notes, ['b:1', 'a:first', 'a:second']);
 });

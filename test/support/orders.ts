@@ -65,9 +65,10 @@ export async function expectCleanAudit(customerId, accepted) {
   const open = async (status) =>
     (await orders.get(`/orders?customerId=${customerId}&status=${status}`)).items.length;
   await until(async () => (await open('pending')) + (await open('cancelling')), 0);
-  const result = await audit(apis, {
-    customers: (id) => id === customerId,
-    accepted: accepted.map(({ id }) => id),
-  });
-  expect(result).toMatchObject({ ok: true, orders: accepted.length, pending: 0, examples: [] });
+  // After a failover, an order can have its outcome from Kafka before billing has found it again.
+  const options = { customers: (id) => id === customerId, accepted: accepted.map(({ id }) => id) };
+  await until(
+    () => audit(apis, options),
+    expect.objectContaining({ ok: true, orders: accepted.length, pending: 0, examples: [] }),
+  );
 }

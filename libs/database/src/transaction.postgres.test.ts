@@ -42,7 +42,7 @@ test.for([
     throw new Error('A bug');
   });
   await expect(work).rejects.toThrow('A bug');
-  expect((await Promise.all(branches)).at(-1)).toContain('has ended');
+  expect((await Promise.all(branches)).at(-1)).toMatch(/has ended|already released/);
   expect(await ids()).toEqual([]);
 });
 

@@ -2,10 +2,10 @@ import type { Transaction } from '@app/database';
 import { operationId, text, type EventType, type Operation } from '@app/events';
 import { explain, validTraceparent } from '@app/service';
 import { Injectable } from '@nestjs/common';
-import { isDeepStrictEqual } from 'node:util';
 import { uuidv7 } from 'uuidv7';
 import { z } from 'zod';
 import { OutboxEvent } from './outbox-event.entity.js';
+import { toPublish } from './payload.js';
 
 /** Well under Kafka's 1 MiB. A larger record would fail the connector, and again at each restart. */
 const MAX_PAYLOAD_BYTES = 256 * 1024;
@@ -36,7 +36,7 @@ export class Outbox {
     const parsed = type.schema.safeParse(event.payload);
     if (!parsed.success) throw refuse(parsed.error);
     const key = type.key(parsed.data);
-    const payload = toPublish(type.schema, event.payload, parsed.data);
+    const payload = toPublish(type, event.payload, parsed.data);
     const payloadBytes = Buffer.byteLength(JSON.stringify(payload));
     const checked = Publishable.safeParse({ key, operation, notBefore, payloadBytes });
     if (!checked.success) throw refuse(checked.error);
@@ -54,20 +54,4 @@ export class Outbox {
       traceparent: validTraceparent(operation.traceparent) ?? null,
     });
   }
-}
-
-/**
- * The schema's output has its defaults and no unknown fields, so that is published. A consumer
- * applies the schema again, though. If a second pass would change the output, the input goes out.
- */
-function toPublish(schema: z.ZodType, input: unknown, output: unknown): unknown {
-  if (isDeepStrictEqual(input, output)) return output;
-  const [written, read] = [output, schema.safeParse(asJson(output)).data].map(asJson);
-  return isDeepStrictEqual(written, read) ? written : input;
-}
-
-function asJson(value: unknown): unknown {
-  const replacer = (_: string, each: unknown): unknown =>
-    typeof each === 'bigint' ? `${each}` : each;
-  return JSON.parse(JSON.stringify(value ?? null, replacer));
 }

@@ -40,7 +40,10 @@ export class TraceController {
   audit(@Query({ schema: Scope }) scope: z.output<typeof Scope>): Promise<Audit> {
     const customers = (id: string): boolean => id === (scope.customerId ?? id);
     const accepted = customers(this.load.state.customerId) ? [...this.load.accepted] : [];
-    return audit(this.system, { customers, accepted }).catch((error: unknown) => {
+    return audit(this.system, {
+      customers: scope.customerId ? customers : undefined,
+      accepted,
+    }).catch((error: unknown) => {
       throw new Problem(503, `A ledger cannot be read: ${messageOf(error)}`, {
         retryAfterSeconds: 1,
       });

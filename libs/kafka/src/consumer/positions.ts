@@ -2,6 +2,7 @@ import { Database } from '@app/database';
 import { DeadLettersService, NonRetryableError } from '@app/inbox';
 import { Injectable } from '@nestjs/common';
 import { Topics, type Extent, type Position } from '../admin/topics.js';
+import { hasGoneBack } from '../recovery/identity.js';
 
 export type Partition = Pick<Position, 'topic' | 'partition'>;
 
@@ -33,14 +34,15 @@ export class Positions {
 
   /** Where to begin: at the earliest of the stored position, the group's offset and a rewind. */
   async starts(partitions: Partition[]): Promise<Position[]> {
-    const [stored, rewinds] = await this.database.transaction(() =>
-      Promise.all([this.stored(), this.rewinds()]),
+    const [stored, rewinds, wentBack] = await this.database.transaction(() =>
+      Promise.all([this.stored(), this.rewinds(), hasGoneBack(this.database)]),
     );
     const wanted = new Set(partitions.map(nameOf));
     const extents = (await this.topics.extents()).filter((each) => wanted.has(nameOf(each)));
     const starts = extents.map(async (extent): Promise<Position> => {
       const { topic, partition, low, group } = extent;
-      const own = offsetIn(stored, extent) ?? low;
+      // With no stored position, the group's offset counts only if the database has never gone back.
+      const own = offsetIn(stored, extent) ?? (wentBack ? low : Math.max(group, low));
       if (!reaches(extent, own)) await this.reportGap(extent);
       const earliest = Math.min(
         reaches(extent, own) ? own : low,

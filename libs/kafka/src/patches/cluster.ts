@@ -1,6 +1,6 @@
 import type { Cluster, Kafka, KafkaMessage } from 'kafkajs';
 
-// kafkajs keeps its connections in a private `Cluster`. These two functions reach it.
+// kafkajs keeps its connections in a private `Cluster`. This file reaches it.
 
 const [READ_UNCOMMITTED, READ_COMMITTED] = [0, 1];
 
@@ -21,34 +21,54 @@ export function readUncommitted(kafka: Kafka): void {
 
 type Fetched = KafkaMessage & { isControlRecord?: boolean };
 
-/** Reads a range of one partition, in pages. A consumer would need a group, and its rebalances. */
-export async function* readPartition(
-  kafka: Kafka,
-  { topic, partition, from, to }: { topic: string; partition: number; from: number; to: number },
-): AsyncGenerator<KafkaMessage[]> {
-  const cluster = (kafka as Internals)[factoryOf(kafka)]!({ allowAutoTopicCreation: false });
-  try {
+interface Range {
+  topic: string;
+  partition: number;
+  from: number;
+  to: number;
+}
+
+/** Reads ranges of partitions. A consumer would need a group, and would wait for its rebalances. */
+export class PartitionReader {
+  private cluster: Cluster | undefined;
+
+  constructor(private readonly kafka: Kafka) {}
+
+  /** Yields the committed records in pages. The last page can run past `to`. */
+  async *read({ from, to, ...partition }: Range): AsyncGenerator<KafkaMessage[]> {
+    for (let next = from; next < to;) {
+      const page = await this.fetch(partition, next).catch((error: unknown) => {
+        this.disconnect(); // What it knows of the brokers may be stale.
+        throw error;
+      });
+      if (page.length === 0) throw new Error(`An open transaction holds back ${partition.topic}`);
+      next = Number(page.at(-1)!.offset) + 1;
+      yield page.filter(({ isControlRecord }) => !isControlRecord);
+    }
+  }
+
+  disconnect(): void {
+    this.cluster?.disconnect().catch(() => {});
+    this.cluster = undefined;
+  }
+
+  private async fetch(
+    { topic, partition }: Omit<Range, 'from' | 'to'>,
+    offset: number,
+  ): Promise<Fetched[]> {
+    const options = { allowAutoTopicCreation: false, metadataMaxAge: 60_000 };
+    const cluster = (this.cluster ??= (this.kafka as Internals)[factoryOf(this.kafka)]!(options));
     await cluster.connect();
     await cluster.addTargetTopic(topic);
     const [nodeId] = Object.keys(cluster.findLeaderForPartitions(topic, [partition]));
     const broker = await cluster.findBroker({ nodeId: nodeId! });
-    for (let next = from; next < to;) {
-      const { responses } = (await broker.fetch({
-        isolationLevel: READ_COMMITTED,
-        maxWaitTime: 2000,
-        topics: [
-          { topic, partitions: [{ partition, fetchOffset: `${next}`, maxBytes: 256 * 1024 }] },
-        ],
-      })) as { responses: { partitions: { messages: Fetched[] }[] }[] };
-      const records = responses[0]!.partitions[0]!.messages.filter(
-        ({ offset }) => Number(offset) >= next,
-      );
-      if (records.length === 0)
-        throw new Error(`An open transaction holds back ${topic}/${partition}`);
-      next = Number(records.at(-1)!.offset) + 1;
-      yield records.filter(({ isControlRecord }) => !isControlRecord);
-    }
-  } finally {
-    await cluster.disconnect();
+    const { responses } = (await broker.fetch({
+      isolationLevel: READ_COMMITTED,
+      maxWaitTime: 2000,
+      topics: [
+        { topic, partitions: [{ partition, fetchOffset: `${offset}`, maxBytes: 256 * 1024 }] },
+      ],
+    })) as { responses: { partitions: { messages: Fetched[] }[] }[] };
+    return responses[0]!.partitions[0]!.messages.filter((each) => Number(each.offset) >= offset);
   }
 }

@@ -19,7 +19,6 @@ import { messageOf } from '@app/service';
 import { Injectable } from '@nestjs/common';
 import { z } from 'zod';
 import type { Position } from '../admin/topics.js';
-import { offsetIn, reaches } from '../consumer/positions.js';
 import { OwnOutbox } from '../own-outbox.js';
 import { OutboxCheckpoint } from './outbox-checkpoint.js';
 import { RecoverMethods } from './recover-methods.js';
@@ -46,8 +45,7 @@ export class ForgottenEvents {
     const extents = await this.log.extents(this.checkpoint.topicsOf(checkpoint));
     const starts = checkpoint.ends ?? (await this.startsByTime(extents));
     for (const extent of extents) {
-      const start = offsetIn(starts, extent) ?? extent.low;
-      for await (const page of this.log.read(extent, reaches(extent, start) ? start : extent.low)) {
+      for await (const page of this.log.read(extent, starts)) {
         yield await this.unknownAmong(page.flatMap((message) => toRow(message, sources) ?? []));
       }
     }

@@ -39,3 +39,19 @@ export async function markWhole(database: Database, { incarnation }: Inspection)
   );
   if (marked.length === 0) throw new Error('The database has changed again');
 }
+
+/** So that even a backup from before the first check against Kafka is recognised. */
+export async function noteIdentity(database: Database): Promise<void> {
+  await database.query(
+    `UPDATE database_identity SET name = current_database(), identity = ${IDENTITY} WHERE identity IS NULL`,
+  );
+}
+
+/** Whether the database has ever needed a recovery. It throws until the first check has answered. */
+export async function hasGoneBack(database: Database): Promise<boolean> {
+  const [row] = await database.query<{ recovered: boolean }>(
+    'SELECT EXISTS (SELECT FROM recoveries) AS recovered FROM database_identity WHERE incarnation IS NOT NULL',
+  );
+  if (!row) throw new Error('The database has not been checked against Kafka yet');
+  return row.recovered;
+}

@@ -15,6 +15,13 @@ export interface Checkpoint {
   ends: Position[] | null;
 }
 
+interface Sample {
+  aggregate: string;
+  key: string;
+  id: string;
+  createdAt: Date;
+}
+
 interface Candidate extends Checkpoint {
   slot: SlotState;
   signal: AbortSignal;
@@ -25,7 +32,7 @@ interface Candidate extends Checkpoint {
  * Pruning stops at the first. A recovery reads the topics back from the second.
  *
  * The slot also advances past rows that the connector drops. So a checkpoint needs more evidence:
- * each topic must have grown by at least as many records as the outbox has new rows for it.
+ * the first and the last new row of each aggregate must be found in its topic.
  */
 @Injectable()
 export class OutboxCheckpoint {
@@ -92,27 +99,37 @@ export class OutboxCheckpoint {
 
   private async confirm(candidate: Candidate, { republisher }: OutboxParts): Promise<void> {
     const stored = await this.read();
-    const added = await this.database.query<{ aggregate: string; count: number }>(
-      `SELECT aggregate_type AS aggregate, count(*)::int FROM outbox_events
-       WHERE position > $1 AND position <= $2 GROUP BY 1`,
-      [stored.position, candidate.position],
+    const samples = await this.database.query<Sample>(
+      `SELECT aggregate_type AS aggregate, aggregate_id AS key, event_id AS id, created_at AS "createdAt"
+       FROM outbox_events WHERE position = ANY (ARRAY(
+         SELECT unnest(ARRAY[CASE WHEN $3 THEN min(position) END, max(position)])
+         FROM outbox_events WHERE position > $1 AND position <= $2 GROUP BY aggregate_type))`,
+      // Before the first checkpoint, the oldest row may be older than its topic's history.
+      [stored.position, candidate.position, stored.ends !== null],
     );
-    for (const each of added) this.topics.add(topicOf(each));
-    const ends = added.length > 0 ? await this.ends(stored) : [];
-    const missing = added.filter(
-      (each) => sizeOf(each, ends) - sizeOf(each, stored.ends ?? []) < each.count,
-    );
+    const missing = new Set<string>();
+    for (const sample of samples) {
+      this.topics.add(topicOf(sample));
+      if (!(await this.hasArrived(sample, stored))) missing.add(sample.aggregate);
+    }
     // Those rows move behind the checkpoint, so they are safe from pruning until they have arrived.
-    for (const { aggregate: aggregateType } of missing) {
+    for (const aggregateType of missing) {
       await republisher.republish({ aggregateType, afterPosition: stored.position });
     }
-    const count = missing.length > 0 ? this.shortfall.count + 1 : 0;
+    const count = missing.size > 0 ? this.shortfall.count + 1 : 0;
     this.shortfall = {
       count,
-      cause: `The connector passes outbox rows that do not arrive in ${missing.map(topicOf).join(', ')}`,
+      cause: `The connector passes outbox rows that do not arrive in ${[...missing].map((aggregate) => topicOf({ aggregate })).join(', ')}`,
       retryAt: count && Date.now() + backoffMs(count, MINUTE),
     };
     await this.store(candidate);
+  }
+
+  private async hasArrived(row: Sample, { ends }: Checkpoint): Promise<boolean> {
+    const topic = topicOf(row);
+    const starts =
+      ends ?? (await this.log.positionsAt(topic, new Date(row.createdAt.getTime() - MINUTE)));
+    return this.log.holds(topic, starts, row);
   }
 
   /** Not while a recovery is still to read the topics from the last one. */
@@ -135,9 +152,4 @@ export class OutboxCheckpoint {
       offset: String(high),
     }));
   }
-}
-
-function sizeOf(events: { aggregate: string }, ends: Position[]): number {
-  const own = ends.filter(({ topic }) => topic === topicOf(events));
-  return own.reduce((sum, { offset }) => sum + Number(offset), 0);
 }

@@ -6,7 +6,7 @@ import { nameOf, Positions, reaches } from '../consumer/positions.js';
 import { kafkaSchema } from '../kafka.schema.js';
 import { OwnOutbox } from '../own-outbox.js';
 import { ForgottenEvents } from './forgotten-events.js';
-import { INCARNATION, inspect, markWhole, type Inspection } from './identity.js';
+import { INCARNATION, inspect, markWhole, noteIdentity, type Inspection } from './identity.js';
 import { OutboxCheckpoint } from './outbox-checkpoint.js';
 import { Recoveries } from './recoveries.js';
 import { TopicLog } from './topic-log.js';
@@ -44,8 +44,8 @@ export class RecoveryService implements OnModuleInit {
     const { gate } = database;
     tasks.every(SECOND / 2, 'check the database against Kafka', () => this.supervise());
     checks.pipeline.set('recovery', async () => {
-      if (gate.closedBecause)
-        throw new Error([gate.closedBecause, this.trouble].filter(Boolean).join('. '));
+      const causes = [gate.closedBecause, this.trouble].filter(Boolean);
+      if (causes.length > 0) throw new Error(causes.join('. '));
     });
     liveGauge('database_recovering', '1 while writes wait for a recovery', [], async () => [
       { value: gate.closedBecause ? 1 : 0 },
@@ -54,6 +54,7 @@ export class RecoveryService implements OnModuleInit {
 
   async onModuleInit(): Promise<void> {
     await assertMigrated(this.database, 'kafkaSchema', kafkaSchema);
+    await noteIdentity(this.database);
     this.database.gate.close('It has not been checked yet');
     // A recovery is left to the periodic task. The service starts, and answers writes with 503.
     const inspection = await inspect(this.database);

@@ -1,20 +1,23 @@
 import { Injectable } from '@nestjs/common';
-import type { Kafka } from 'kafkajs';
+import { Partitioners, type PartitionMetadata } from 'kafkajs';
 import { UncommittedAdmin } from '../admin/kafka-admin.js';
 import type { Extent, Position } from '../admin/topics.js';
 import { createKafka } from '../client.js';
+import { offsetIn, reaches } from '../consumer/positions.js';
 import { KafkaRecord } from '../consumer/record.js';
-import { readPartition } from '../patches/cluster.js';
+import { PartitionReader } from '../patches/cluster.js';
 
 export type LogExtent = Omit<Extent, 'group'>;
+
+const partitionOf = Partitioners.DefaultPartitioner();
 
 /** Looks at any topic directly, with no consumer group. */
 @Injectable()
 export class TopicLog {
-  private readonly kafka: Kafka;
+  private readonly reader: PartitionReader;
 
   constructor(private readonly admin: UncommittedAdmin) {
-    this.kafka = createKafka(admin.config);
+    this.reader = new PartitionReader(createKafka(admin.config));
   }
 
   /** A topic that does not exist has no partitions. */
@@ -40,10 +43,40 @@ export class TopicLog {
     return found.map(({ partition, offset }) => ({ topic, partition, offset }));
   }
 
-  async *read({ topic, partition, high }: LogExtent, from: number): AsyncGenerator<KafkaRecord[]> {
-    if (from >= high) return;
-    for await (const page of readPartition(this.kafka, { topic, partition, from, to: high })) {
+  /** Reads a partition from its place in `starts` on, or else from its beginning. */
+  async *read(extent: LogExtent, starts: Position[]): AsyncGenerator<KafkaRecord[]> {
+    const { topic, partition, low, high: to } = extent;
+    const start = offsetIn(starts, extent) ?? low;
+    const from = reaches(extent, start) ? start : low;
+    for await (const page of this.reader.read({ topic, partition, from, to })) {
       yield page.map((record) => new KafkaRecord(topic, partition, record));
     }
+  }
+
+  /** Looks for an event, first in the partition that Kafka's default partitioner would give it. */
+  async holds(
+    topic: string,
+    starts: Position[],
+    event: { key: string; id: string },
+  ): Promise<boolean> {
+    const [key, id] = [Buffer.from(event.key), Buffer.from(event.id)];
+    const extents = await this.extents([topic]);
+    if (extents.length === 0) return false;
+    const partitionMetadata = extents.map(
+      (_, partitionId) => ({ partitionId }) as PartitionMetadata,
+    );
+    const likely = partitionOf({ topic, partitionMetadata, message: { key, value: null } });
+    const rank = ({ partition }: LogExtent): number => (partition === likely ? 0 : 1);
+    const isIt = (record: KafkaRecord): boolean =>
+      Boolean(record.key?.equals(key)) &&
+      record.headers.some(([name, value]) => name === 'ce_id' && value?.includes(id));
+    for (const extent of extents.toSorted((one, other) => rank(one) - rank(other))) {
+      for await (const page of this.read(extent, starts)) if (page.some(isIt)) return true;
+    }
+    return false;
+  }
+
+  onApplicationShutdown(): void {
+    this.reader.disconnect();
   }
 }

@@ -72,7 +72,7 @@ export const lateRedrive: Scenario = {
     discardAfterwards(run, order.operationId);
     const letter = await parkCopy(run, order);
     run.step(
-      `A copy of its event, from a producer whose clock runs fast, is parked: ${letter.error}`,
+      `A copy of its event, from a producer whose clock runs fast, waits for its time. An operator parks it`,
       letter,
     );
     const { expired } = await run.system.provider.post<{ expired: number }>(
@@ -83,6 +83,12 @@ export const lateRedrive: Scenario = {
     const redriven = await until('the redrive to be accepted', () =>
       run.system.billing.post<{ status: string }>(`/ops/dead-letters/${letter.id}/redrive`, {}),
     );
+    await until('the copy to be handled', async () => {
+      const waiting = await run.system.billing.all(
+        `/ops/waiting-messages?operationId=${order.operationId}`,
+      );
+      return waiting.length === 0;
+    });
     run.step('An operator redrives the letter, and it passes through the inbox', redriven);
     run.check('Keys forgotten', expired, 1);
     run.check('Dead letter', redriven.status, 'redriven');
@@ -91,13 +97,19 @@ export const lateRedrive: Scenario = {
   },
 };
 
-/** A time in the future makes a real dead letter that is valid later. A busy billing needs more lead. */
+/** An operator parks a copy that is waiting for its time. A busy billing needs more lead. */
 async function parkCopy(run: Run, order: OrderView, leadMs = 8 * SECOND): Promise<Letter> {
+  const { billing } = run.system;
   const createdAt = new Date(Date.now() + leadMs).toISOString();
   const [at] = await run.broker.publish(ORDER_EVENTS, placedAgain({ ...order, createdAt }));
   await consumed(run, at!);
+  const waiting = await billing.all<{ id: string }>(
+    `/ops/waiting-messages?operationId=${order.operationId}`,
+  );
+  for (const { id } of waiting) await billing.send('POST', `/ops/waiting-messages/${id}/park`);
   const [letter] = await run.tracer.letters(order.operationId);
   if (letter) return letter;
-  if (leadMs > 30 * SECOND) throw new Error('Billing accepts operations dated in the future');
+  if (leadMs > 30 * SECOND)
+    throw new Error('Billing does not hold back an operation that is early');
   return parkCopy(run, order, leadMs * 2);
 }
