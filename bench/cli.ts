@@ -11,6 +11,7 @@ import { memory } from './cases/memory.js';
 import { largeTables, paid, slowProvider, warmStack } from './cases/paid.js';
 import { producers } from './cases/producers.js';
 import { routes } from './cases/routes.js';
+import { waiting } from './cases/waiting.js';
 import { workloads } from './cases/workloads.js';
 import { writeCharts } from './charts.js';
 import { withLab, type Lab } from './harness/lab.js';
@@ -28,6 +29,7 @@ const CASES: Record<Case, (lab: Lab) => Promise<void>> = {
   'large-tables': largeTables,
   memory,
   workloads,
+  waiting,
   routes,
   cpu,
   producers,

@@ -13,7 +13,7 @@ const RATIO_CASES = [
   'latency',
   'large-tables',
 ] as const;
-const FURTHER_CASES = ['memory', 'workloads', 'routes', 'cpu', 'producers'] as const;
+const FURTHER_CASES = ['memory', 'workloads', 'waiting', 'routes', 'cpu', 'producers'] as const;
 export type Case = (typeof RATIO_CASES)[number] | (typeof FURTHER_CASES)[number];
 
 export const USAGE = `Usage: npm run bench -- [options]

@@ -20,7 +20,7 @@ export async function newConsumer() {
     name,
     'CREATE TABLE notes (position serial, key text, text text, at timestamptz DEFAULT clock_timestamp())',
   );
-  onTestFinished(async () => void (await sql('postgres', `DROP DATABASE ${name} WITH (FORCE)`)));
+  onTestFinished(() => sql('postgres', `DROP DATABASE ${name} WITH (FORCE)`));
   const NoteTaken = defineEvent({
     type: 'note.taken',
     aggregate: name,

@@ -4,6 +4,8 @@ import { DatabaseBusy, DatabaseUnavailable, Overloaded } from './errors.js';
 
 /** Enough to spread the cost of a commit thinly, and few enough to hold its locks briefly. */
 const MAX_BATCH_SIZE = 500;
+/** So few items are quicker to run side by side than to halve again. */
+const FEW = 4;
 const MAX_WAITING_CALLERS = 2000;
 const CALLER_PATIENCE_MS = 4 * SECOND;
 
@@ -29,8 +31,8 @@ interface Entry<Item, Result> {
  * Runs one kind of work, in batches or alone.
  *
  * One batch runs at a time. There is no timer: a single item starts at once, and the items that
- * arrive meanwhile form the next batch. A batch that fails is halved until the failing item is
- * found. If a batch blocks, its items run alone, side by side, and the next batch starts.
+ * arrive meanwhile form the next batch. A batch that fails is halved, to find the failing item.
+ * If a batch blocks, its items run alone, side by side, and the next batch starts.
  */
 export class Batcher<Item, Result> {
   private readonly queue: Entry<Item, Result>[] = [];
@@ -88,10 +90,11 @@ export class Batcher<Item, Result> {
       batch.forEach((entry, index) => entry.resolve(results[index]!));
     } catch (error) {
       if (error instanceof DatabaseUnavailable) throw error;
-      if (error instanceof DatabaseBusy) {
-        for (const { item, since, resolve } of batch) resolve(this.runAlone(item, since));
-      } else if (batch.length === 1) {
+      const isBlocked = error instanceof DatabaseBusy;
+      if (!isBlocked && batch.length === 1) {
         batch[0]!.reject(error);
+      } else if (isBlocked || batch.length <= FEW) {
+        for (const { item, since, resolve } of batch) resolve(this.runAlone(item, since));
       } else {
         const half = Math.ceil(batch.length / 2);
         await this.run(batch.slice(0, half));

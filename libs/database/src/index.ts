@@ -4,7 +4,6 @@ export * from './data-source.js';
 export * from './database.js';
 export * from './database.module.js';
 export { LibraryEntity } from './deferred/hooks.js';
-export * from './deferred/text-array.js';
 export * from './errors.js';
 export * from './insist.js';
 export * from './migrations.js';

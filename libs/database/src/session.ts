@@ -9,7 +9,7 @@ const IDLE_IN_TRANSACTION_TIMEOUT = '25P03';
 export class Session {
   /** A statement has failed, though the code that ran it may have caught the error. */
   protected failed = false;
-  protected client!: PoolClient & Client & { pipeline?: boolean };
+  private client!: PoolClient & Client & { pipeline?: boolean };
   private outage: DatabaseUnavailable | undefined;
   private previous: Promise<unknown> = Promise.resolve();
   private readonly original: Pick<QueryRunner, 'query' | 'release'>;

@@ -11,7 +11,9 @@ const database = new Database(await source.initialize());
 await database.query(
   'CREATE TABLE notes (id int PRIMARY KEY, parent int REFERENCES notes INITIALLY DEFERRED)',
 );
-beforeEach(async () => void (await database.query('DELETE FROM notes')));
+beforeEach(async () => {
+  await database.query('DELETE FROM notes');
+});
 afterAll(() => source.destroy());
 
 const insert = (on, id, parent = null) =>

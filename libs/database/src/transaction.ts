@@ -149,13 +149,10 @@ export class Transaction extends Session {
 
   private async flush(): Promise<void> {
     if (this.firstSteps.length === 0 && this.deferred.isEmpty()) return;
-    const { stream } = this.client.connection;
-    stream.cork();
     const sent = [
       ...this.firstSteps.splice(0).map((step) => step()),
       ...this.deferred.take().map((write) => this.write(write)),
     ];
-    stream.uncork();
     // After one failure the rest fail too, and say nothing of the cause.
     const failure = (await Promise.allSettled(sent)).find((each) => each.status === 'rejected');
     if (!failure) return;

@@ -2,7 +2,6 @@ import { hash } from 'node:crypto';
 import { createRequire } from 'node:module';
 import type { QueryConfig } from 'pg';
 import type { DataSource, EntityMetadata } from 'typeorm';
-import { textArray } from './text-array.js';
 
 const { prepareValue } = createRequire(import.meta.url)('pg/lib/utils.js') as {
   prepareValue: (value: unknown) => string | Buffer | null;
@@ -34,10 +33,10 @@ export function toText({ driver }: DataSource, column: Column, value: unknown): 
 }
 
 /** Each column is one parameter, so the SQL is the same for any number of rows. */
-export function toStatement(source: DataSource, write: MultiRowWrite): QueryConfig<Buffer[]> {
+export function toStatement(source: DataSource, write: MultiRowWrite): QueryConfig<unknown[]> {
   const { table, columns, set, rows } = write;
   const name = table.tablePath.replace(/[^.]+/g, '"$&"');
-  const values = columns.map((_, index) => textArray(rows.map((row) => row[index] ?? null)));
+  const values = columns.map((_, index) => rows.map((row) => row[index] ?? null));
   const given = `SELECT ${columns
     .map((each, index) => `unnest($${index + 1}::text[])::${typeOf(source, each)} ${quoted(each)}`)
     .join(', ')}`;

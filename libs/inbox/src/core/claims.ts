@@ -2,7 +2,6 @@ import {
   DatabaseBusy,
   LOCK_TIMEOUT,
   postgresError,
-  textArray,
   UNIQUE_VIOLATION,
   type Transaction,
 } from '@app/database';
@@ -65,11 +64,9 @@ export class Claims {
                  unnest($4::text[])::json, unnest($5::text[])::timestamptz`,
         values: [
           ...columnsOf(rows),
-          textArray(rows.map((row) => row.intentFingerprint)),
-          textArray(
-            rows.map(({ resultJson }) => (resultJson === null ? null : JSON.stringify(resultJson))),
-          ),
-          textArray(rows.map((row) => row.operationTime?.toISOString() ?? null)),
+          rows.map((row) => row.intentFingerprint),
+          rows.map(({ resultJson }) => (resultJson === null ? null : JSON.stringify(resultJson))),
+          rows.map((row) => row.operationTime?.toISOString() ?? null),
         ],
       });
     } catch (error) {
@@ -121,8 +118,8 @@ export class Claims {
   }
 }
 
-function columnsOf(rows: ClaimKey[]): Buffer[] {
-  return [rows.map((row) => row.operationId), rows.map((row) => row.consumerScope)].map(textArray);
+function columnsOf(rows: ClaimKey[]): string[][] {
+  return [rows.map((row) => row.operationId), rows.map((row) => row.consumerScope)];
 }
 
 function compare(one: ClaimKey, other: ClaimKey): number {
