@@ -55,6 +55,8 @@ CREATE TABLE outbox_events (
   payload json NOT NULL,
   operation_id text NOT NULL,
   operation_time timestamptz NOT NULL,
+  not_before timestamptz,
+  origin text,
   traceparent text,
   spec_version text NOT NULL DEFAULT '1.0',
   created_at timestamptz NOT NULL DEFAULT now()

@@ -75,6 +75,13 @@ export async function seedPaid(deployment: Deployment, count: number): Promise<v
     for (const rows of PAID[database]) {
       await deployment.sql(database, `INSERT INTO ${rows} FROM ${EACH}`, [count]);
     }
+    if (database !== 'provider') {
+      // These rows stand for events that were published long ago.
+      await deployment.sql(
+        database,
+        'UPDATE outbox_checkpoint SET position = (SELECT max(position) FROM outbox_events)',
+      );
+    }
     // Tables that grew over time would have had this done, and it must not fall into a window.
     await deployment.sql(database, 'VACUUM ANALYZE');
   };

@@ -99,14 +99,7 @@ export class OutboxCheckpoint {
 
   private async confirm(candidate: Candidate, { republisher }: OutboxParts): Promise<void> {
     const stored = await this.read();
-    const samples = await this.database.query<Sample>(
-      `SELECT aggregate_type AS aggregate, aggregate_id AS key, event_id AS id, created_at AS "createdAt"
-       FROM outbox_events WHERE position = ANY (ARRAY(
-         SELECT unnest(ARRAY[CASE WHEN $3 THEN min(position) END, max(position)])
-         FROM outbox_events WHERE position > $1 AND position <= $2 GROUP BY aggregate_type))`,
-      // Before the first checkpoint, the oldest row may be older than its topic's history.
-      [stored.position, candidate.position, stored.ends !== null],
-    );
+    const samples = await this.samples(stored, candidate);
     const missing = new Set<string>();
     for (const sample of samples) {
       this.topics.add(topicOf(sample));
@@ -123,6 +116,21 @@ export class OutboxCheckpoint {
       retryAt: count && Date.now() + backoffMs(count, MINUTE),
     };
     await this.store(candidate);
+  }
+
+  /** It reads only the two ends of the range, which is long after an outage. */
+  private samples(from: Checkpoint, to: Checkpoint): Promise<Sample[]> {
+    const range =
+      'SELECT position, aggregate_type FROM outbox_events WHERE position > $1 AND position <= $2';
+    return this.database.query<Sample>(
+      `SELECT aggregate_type AS aggregate, aggregate_id AS key, event_id AS id, created_at AS "createdAt"
+       FROM outbox_events WHERE position = ANY (ARRAY(
+         SELECT min(position) FROM (${range} AND $3 ORDER BY 1 LIMIT 1000) AS first GROUP BY aggregate_type
+         UNION ALL
+         SELECT max(position) FROM (${range} ORDER BY 1 DESC LIMIT 1000) AS last GROUP BY aggregate_type))`,
+      // Before the first checkpoint, the oldest rows may be older than their topic's history.
+      [from.position, to.position, from.ends !== null],
+    );
   }
 
   private async hasArrived(row: Sample, { ends }: Checkpoint): Promise<boolean> {
