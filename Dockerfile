@@ -12,4 +12,4 @@ COPY --from=build /app/package.json ./
 COPY --from=build /app/node_modules ./node_modules
 COPY --from=build /app/dist ./dist
 USER node
-CMD ["node", "dist/apps/orders/main.js"]
+CMD ["node", "--heap-growing-percent=60", "dist/apps/orders/main.js"]

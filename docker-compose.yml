@@ -47,10 +47,12 @@ x-event-environment: &event-environment
   # Connect flushes every second here, so a slot that stands still for this long has stalled.
   CONNECTOR_STALL_MS: 15000
 
+# By default, V8 lets the heap grow to four times what is in use. NODE_OPTIONS does not take the
+# flag that limits this, so each command has it.
 services:
   orders:
     <<: *event-app
-    command: [node, dist/apps/orders/main.js]
+    command: [node, --heap-growing-percent=60, dist/apps/orders/main.js]
     ports: ['127.0.0.1:${ORDERS_PORT:-3001}:3000']
     environment:
       <<: *event-environment
@@ -59,7 +61,7 @@ services:
 
   billing:
     <<: *event-app
-    command: [node, dist/apps/billing/main.js]
+    command: [node, --heap-growing-percent=60, dist/apps/billing/main.js]
     ports: ['127.0.0.1:${BILLING_PORT:-3002}:3000']
     environment:
       <<: *event-environment
@@ -70,7 +72,7 @@ services:
 
   provider:
     <<: *app
-    command: [node, dist/apps/provider/main.js]
+    command: [node, --heap-growing-percent=60, dist/apps/provider/main.js]
     ports: ['127.0.0.1:${PROVIDER_PORT:-3003}:3000']
     environment:
       <<: *app-environment
@@ -82,7 +84,7 @@ services:
   # strip:start
   demo:
     <<: *app
-    command: [node, dist/apps/demo/main.js]
+    command: [node, --heap-growing-percent=60, dist/apps/demo/main.js]
     ports: ['127.0.0.1:${DEMO_PORT:-3000}:3000']
     environment:
       <<: *app-environment

@@ -102,7 +102,7 @@ describe('a database that has gone back in time', () => {
 
   test('orders come back whole, with their keys and true statuses, though nobody retries', async () => {
     const { backup, expectAllToStand } = await workAfter(() => dump(stack, 'orders'));
-    await backup.restore();
+    await backup.restore(['orders_cdc']); // The service sees the database half restored.
     await expectAllToStand();
     await healed(orders);
   });
@@ -127,6 +127,17 @@ describe('a database that has gone back in time', () => {
     expect((await resolveReview(payment, 'approve')).status).toBe(409);
     expect((await ledgerOf(order)).charges).toEqual([]);
     expect(await balancesOf(order)).toMatchObject([{ invoiced: 0, paid: 0 }]);
+  });
+
+  test('a payment that was approved and charged leaves review again by itself', async () => {
+    const order = await place({ paymentMethod: 'pm_error_no_charge' });
+    const payment = await paymentBecomes(order, 'needs_review');
+    const backup = await dump(stack, 'billing');
+    await resolveReview(payment, 'approve');
+    await expectPaidOnce(order);
+    await backup.restore();
+    await healed(billing);
+    await expectPaidOnce(order);
   });
 
   test('both databases heal when they are restored together', async () => {

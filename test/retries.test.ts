@@ -57,6 +57,19 @@ test.for([{}, { sharedTransaction: true }])(
   },
 );
 
+test('a handler that hangs on more messages than fit in memory does not stop the fetching', async () => {
+  let release;
+  const hang = new Promise((resolve) => (release = resolve));
+  onTestFinished(() => release());
+  const { api, send, notes } = await service(() => hang);
+  await send(...Array.from({ length: 1500 }, (_, key) => `${key}:1`));
+  await send(...Array.from({ length: 1500 }, (_, key) => `later${key}:1`));
+  await until(async () => (await metric(api, 'inbox_waiting_messages')) > 2900, true);
+  release();
+  await until(async () => (await notes()).length, 3000);
+  expect(await letters(api)).toEqual([]);
+});
+
 test('after a deploy that throws on everything, each key is applied in order with no operator', async () => {
   let broken = true;
   const { api, start, send, notes } = await service(() => {

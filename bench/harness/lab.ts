@@ -63,7 +63,7 @@ function adjust(services: Services, { profile }: Options): void {
     const heap = !isOurs(name as Program) && { NODE_OPTIONS: '', MALLOC_ARENA_MAX: '' };
     services[name] = {
       ...like,
-      command: ['node', bundleOf(name as Program)],
+      command: [...(heap ? ['node'] : like.command.slice(0, -1)), bundleOf(name as Program)],
       environment: { ...like.environment, ...heap, NODE_ENV: 'production' },
     };
   }

@@ -35,7 +35,7 @@ export async function generateService(typed: string): Promise<void> {
 
   const entry = `  ${kebab}:
     <<: *event-app
-    command: [node, dist/${root}/main.js]
+    command: [node, --heap-growing-percent=60, dist/${root}/main.js]
     ports: ['127.0.0.1:\${${variable}:-${port}}:3000']
     environment:
       <<: *event-environment

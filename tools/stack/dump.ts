@@ -5,8 +5,11 @@ import type { Stack } from './stack.js';
 import { waitUntil } from './wait.js';
 
 export interface Dump {
-  /** Drops the database with its slot, and restores it. Its clients may be left running. */
-  restore(): Promise<void>;
+  /**
+   * Drops the database with its slot, and restores it. Its clients may be left running.
+   * @param keptOut The roles that cannot connect meanwhile: by default, the service's and the connector's.
+   */
+  restore(keptOut?: string[]): Promise<void>;
 }
 
 /** Takes a `pg_dump` of a service's database. */
@@ -14,18 +17,24 @@ export async function dump(stack: Stack, database: string): Promise<Dump> {
   const file = serverPath(stack, `${database}-${randomUUID()}.dump`);
   const source = postgresUrl(stack, database);
   await runTool('pg_dump', '--format=custom', '--compress=0', `--file=${file}`, source);
-  return { restore: () => restore(stack, database, file) };
+  return {
+    restore: (keptOut = [database, `${database}_cdc`]) => restore(stack, database, file, keptOut),
+  };
 }
 
-async function restore(stack: Stack, database: string, file: string): Promise<void> {
+async function restore(
+  stack: Stack,
+  database: string,
+  file: string,
+  keptOut: string[],
+): Promise<void> {
   const server = postgresUrl(stack);
   const limitConnections = (limit: number): Promise<unknown> =>
     runSql(
       server,
-      `ALTER ROLE "${database}" CONNECTION LIMIT ${limit};
-       ALTER ROLE "${database}_cdc" CONNECTION LIMIT ${limit}`,
+      keptOut.map((role) => `ALTER ROLE "${role}" CONNECTION LIMIT ${limit};`).join(''),
     );
-  // pg_restore adds the rows, keys and publication one after another. No client may see it midway.
+  // pg_restore adds the rows, keys and publication one after another.
   await limitConnections(0);
   try {
     await waitUntil(`${database} is dropped`, () => drop(server, database));

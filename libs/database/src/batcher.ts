@@ -7,17 +7,20 @@ const MAX_BATCH_SIZE = 500;
 /** So few items are quicker to run side by side than to halve again. */
 const FEW = 4;
 const MAX_WAITING_CALLERS = 2000;
-const CALLER_PATIENCE_MS = 4 * SECOND;
+const PATIENCE_MS = 4 * SECOND;
 
 export interface BatcherOptions {
   /** HTTP callers wait for the results, so a queue that is too long or too slow refuses them. */
   callersWait?: boolean;
+  /** For work that must see what has committed while it waited for a lock. */
+  isolationLevel?: 'READ COMMITTED';
 }
 
-/** Both leave no trace when they throw. `together` returns one result for each item. */
+/** If either method throws, it has committed nothing. `together` returns one result for each item. */
 export interface Runner<Item, Result> {
   together(items: Item[]): Promise<Result[]>;
-  alone(item: Item): Promise<Result>;
+  /** @param isOnly No other item of this batcher is running alone. */
+  alone(item: Item, isOnly: boolean): Promise<Result>;
 }
 
 interface Entry<Item, Result> {
@@ -38,6 +41,7 @@ export class Batcher<Item, Result> {
   private readonly queue: Entry<Item, Result>[] = [];
   private readonly limit: LimitFunction;
   private draining = false;
+  private refusingUntil = 0;
 
   constructor(
     private readonly runner: Runner<Item, Result>,
@@ -61,10 +65,25 @@ export class Batcher<Item, Result> {
     return this.isFull() ? Promise.reject(new Overloaded()) : this.runAlone(item, Date.now());
   }
 
+  /** An item that gets no turn in time is refused, and for a moment so are those that would queue. */
   private runAlone(item: Item, since: number): Promise<Result> {
-    return this.limit(() =>
-      this.isOverdue(since) ? Promise.reject(new Overloaded()) : this.runner.alone(item),
-    );
+    const { limit, runner } = this;
+    if (Date.now() < this.refusingUntil && limit.pendingCount > 0)
+      return Promise.reject(new Overloaded());
+    return new Promise((resolve, reject) => {
+      let isLate = false;
+      const timer = setTimeout(
+        () => {
+          [isLate, this.refusingUntil] = [true, Date.now() + SECOND];
+          reject(new Overloaded());
+        },
+        Math.max(1, since + PATIENCE_MS - Date.now()),
+      );
+      void limit(async () => {
+        clearTimeout(timer);
+        if (!isLate) await runner.alone(item, limit.activeCount === 1).then(resolve, reject);
+      });
+    });
   }
 
   private async drain(): Promise<void> {
@@ -109,6 +128,6 @@ export class Batcher<Item, Result> {
   }
 
   private isOverdue(since: number): boolean {
-    return Boolean(this.options.callersWait) && Date.now() - since > CALLER_PATIENCE_MS;
+    return Boolean(this.options.callersWait) && Date.now() - since > PATIENCE_MS;
   }
 }

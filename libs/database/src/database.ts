@@ -12,14 +12,15 @@ import { Transaction, type Prologue } from './transaction.js';
 
 /** A shared transaction gives up early, since other items wait for it. */
 const SHARED_TIMEOUTS = { lock_timeout: 100, statement_timeout: SECOND };
-/** Connections that items which run alone leave free, for batches and reads. */
-const SPARE_CONNECTIONS = 2;
+/** Kept free for batches, reads, and the first item of each kind of work that runs alone. */
+const SPARE_CONNECTIONS = 3;
 
 export interface TransactionOptions {
   /** Only for the recovery, which works while the gate is closed. */
   ignoreGate?: boolean;
   /** Many items share it. */
   shared?: boolean;
+  isolationLevel?: 'READ COMMITTED' | undefined;
 }
 
 /**
@@ -83,13 +84,16 @@ export class Database {
     work: (tx: Transaction, items: Item[]) => Promise<Result[]>,
     options?: BatcherOptions,
   ): Batcher<Item, Result> {
+    const isolationLevel = options?.isolationLevel;
+    const alone = async (item: Item): Promise<Result> =>
+      (await this.begin((tx) => work(tx, [item]), { isolationLevel }))[0]!;
     return new Batcher(
       {
-        together: (items) => this.begin((tx) => work(tx, items), { shared: true }),
-        alone: (item) => this.limit(async () => (await this.begin((tx) => work(tx, [item])))[0]!),
+        together: (items) => this.begin((tx) => work(tx, items), { isolationLevel, shared: true }),
+        // Each kind of work may always run one item, however many the others have running.
+        alone: (item, isOnly) => (isOnly ? alone(item) : this.limit(alone, item)),
       },
-      // One less than all, so that one kind of work that hangs cannot stop the others.
-      Math.max(1, this.limit.concurrency - 1),
+      this.limit.concurrency,
       options,
     );
   }
@@ -102,12 +106,13 @@ export class Database {
   }
 
   /** The timeouts are set for each transaction, so they hold on an app's own data source too. */
-  private prologue({ ignoreGate, shared }: TransactionOptions): Prologue {
+  private prologue({ ignoreGate, shared, ...options }: TransactionOptions): Prologue {
     const { lock_timeout, statement_timeout } = shared ? SHARED_TIMEOUTS : TIMEOUTS;
-    const { isolationLevel } = this.source.options;
+    const isolationLevel = options.isolationLevel ?? this.source.options.isolationLevel;
     const { gate } = this;
     const { signal } = gate;
     return {
+      isolationLevel,
       sql: `BEGIN ${isolationLevel ? `ISOLATION LEVEL ${isolationLevel}` : ''};
         SET LOCAL lock_timeout = ${lock_timeout};
         SET LOCAL statement_timeout = ${statement_timeout};

@@ -1,7 +1,7 @@
 import { messageOf } from '@app/service';
 import { Logger } from '@nestjs/common';
 import type { QueryResult as DriverResult } from 'pg';
-import { QueryResult, type ObjectLiteral, type QueryRunner } from 'typeorm';
+import { QueryResult, type DataSourceOptions, type ObjectLiteral, type QueryRunner } from 'typeorm';
 import { DeferredWrites } from './deferred/deferred-writes.js';
 import { toStatement, type MultiRowWrite } from './deferred/statement.js';
 import { MissingRow } from './errors.js';
@@ -10,6 +10,7 @@ import { Session } from './session.js';
 /** SQL that travels with `BEGIN`, and what to make of the row that it returns. */
 export interface Prologue {
   sql: string;
+  isolationLevel: DataSourceOptions['isolationLevel'];
   check(row: Record<string, unknown>): void;
 }
 
@@ -84,7 +85,7 @@ export class Transaction extends Session {
     try {
       await super.use(async () => {
         try {
-          await this.runner.startTransaction();
+          await this.runner.startTransaction(this.prologue.isolationLevel);
           result = await work();
           await this.runner.commitTransaction();
         } catch (error) {

@@ -34,7 +34,9 @@ class Recovery1799100000030 implements MigrationInterface {
         finished_at timestamptz,
         recovered int NOT NULL DEFAULT 0,
         obstacle text,
-        reason text
+        obstacle_kind text,
+        reason text,
+        decisions jsonb NOT NULL DEFAULT '{}' -- By kind of obstacle.
       );
       CREATE UNIQUE INDEX one_open_recovery ON recoveries ((true)) WHERE finished_at IS NULL`);
   }

@@ -13,8 +13,8 @@ export type RecoverMethod<Event = unknown> = (
 /**
  * Marks the method that rebuilds what one of this service's own events stands for, after a restore
  * or a failover has made the database forget it. It gets `(event, tx, operation)`, in the order of
- * the event's key. If a request caused the event, return that request's reply: its key is then
- * restored too, and a retry gets the reply.
+ * the event's key. If a request caused the event, its key is restored too, and what the method
+ * returns is the reply that a retry gets.
  *
  * An event that follows from a consumed event needs none, since that one is handled again.
  */

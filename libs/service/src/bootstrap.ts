@@ -3,7 +3,6 @@ import { NestFactory } from '@nestjs/core';
 import type { CustomTransportStrategy } from '@nestjs/microservices';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
 import type { FastifyInstance } from 'fastify';
-import { setFlagsFromString } from 'node:v8';
 import { collectDefaultMetrics } from 'prom-client';
 import { BadConfiguration, ServiceSettings } from './config/settings.js';
 import { serveApiDocs } from './http/api-docs.js';
@@ -16,14 +15,6 @@ import { HttpSettings, ServiceModule } from './service.module.js';
 
 /** Longer than a provider attempt and its settlement; shorter than compose's grace period. */
 const DRAIN_TIMEOUT_MS = 25 * SECOND;
-
-/** `NODE_OPTIONS` takes neither. Unlike a limit on the heap, they cannot crash the service. */
-const HEAP_FLAGS = [
-  // By default the heap may reach four times what is in use.
-  '--heap-growing-percent=60',
-  // V8 takes what waits for a commit to be long-lived, and would collect it the costly way.
-  '--no-allocation-site-pretenuring',
-];
 
 export interface ServiceOptions {
   name: string;
@@ -47,7 +38,6 @@ export async function bootstrap(options: ServiceOptions): Promise<void> {
 
 async function start({ name, module, transport, inheritAppConfig }: ServiceOptions): Promise<void> {
   const { HOST, PORT, LOG_LEVEL } = new ServiceSettings();
-  for (const flag of HEAP_FLAGS) setFlagsFromString(flag);
   const adapter = createServer();
   const stopTracing = await startTracing(name);
   if (stopTracing) traceRequests(adapter.getInstance<FastifyInstance>());

@@ -1,6 +1,7 @@
 import {
   OrderCancelled,
   PaymentRefunded,
+  PaymentSucceeded,
   PaymentVoided,
   type OrderPlaced,
   type PaymentOutcome,
@@ -64,22 +65,34 @@ export class PaymentsService {
     await this.cancelCharge(tx, payment?.operationId ?? order.chargeOperationId, operation);
   }
 
-  /** An operator may have voided it, and no other event says so. It must outlive a restore. */
+  // An operator's decision is in no event that billing consumes. After a restore, these three
+  // methods bring it back from the outcome that it led to.
+
   @Recover(PaymentVoided)
-  recoverVoid(event: PaymentVoided, tx: Transaction, operation: Operation): Promise<void> {
+  async recoverVoid(event: PaymentVoided, tx: Transaction, operation: Operation): Promise<void> {
     const { data: order } = OrderCancelled.schema.safeParse(event);
-    return order ? this.cancel(tx, order, operation) : this.recoverRefund(event, tx, operation);
+    await (order ? this.cancel(tx, order, operation) : this.recoverRefund(event, tx, operation));
   }
 
-  /** The order is cancelled, so the payment must never be approved again. */
   @Recover(PaymentRefunded)
   async recoverRefund(
     { orderId }: PaymentOutcome,
     tx: Transaction,
     operation: Operation,
   ): Promise<void> {
-    const payment = await tx.manager.findOneBy(Payment, { orderId });
+    const payment = await tx.manager.findOneBy(Payment, { orderId, status: 'needs_review' });
     if (payment) await this.cancelCharge(tx, payment.operationId, operation);
+  }
+
+  @Recover(PaymentSucceeded)
+  async recoverCharge(
+    { orderId }: PaymentOutcome,
+    tx: Transaction,
+    operation: Operation,
+  ): Promise<void> {
+    const payment = await tx.manager.findOneBy(Payment, { orderId, status: 'needs_review' });
+    const charge = payment && (await this.effects.lock(tx, 'charge', payment.operationId));
+    if (charge?.status === 'review') await this.effects.recheck(tx, charge, operation);
   }
 
   private async cancelCharge(tx: Transaction, operationId: string, by: Operation): Promise<void> {

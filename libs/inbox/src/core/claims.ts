@@ -78,7 +78,7 @@ export class Claims {
   }
 
   /**
-   * Gives up new claims that are no younger than what has been pruned: those operations may have
+   * Removes new claims whose time is at or before the pruning horizon: those operations may have
    * been applied and forgotten. It runs after the INSERT, so that it also sees a pruning that
    * committed in between.
    */

@@ -79,7 +79,7 @@ export class InboxService {
         operationId,
         intentFingerprint,
         operationTime: null,
-        resultJson: reply,
+        resultJson: reply ?? null,
       };
     });
     const claims = new Claims(tx);

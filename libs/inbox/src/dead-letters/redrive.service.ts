@@ -72,7 +72,7 @@ export class RedriveService {
     if (step.kind === 'park') await this.letters.refuseAgain(letter.id, step.error);
     if (step.kind === 'wait' && !('kind' in event)) {
       if (step.error) throw new DatabaseUnavailable('The letter is still open');
-      await this.waiting.add(event, step); // Its time has not come yet.
+      await this.waiting.add(event, step); // Its time has not come, or its handler is busy.
     }
     return step.kind !== 'park';
   }

@@ -1,4 +1,4 @@
-import { DatabaseUnavailable } from '@app/database';
+import { DatabaseUnavailable, Overloaded } from '@app/database';
 import { backoffMs, messageOf, SECOND, TryLater } from '@app/service';
 import { Injectable, Logger } from '@nestjs/common';
 import { asNonRetryable, NonRetryableError } from '../core/non-retryable.error.js';
@@ -14,7 +14,7 @@ const MAX_BACKOFF_MS = 30 * SECOND;
 export type NextStep =
   | { kind: 'done' }
   | { kind: 'park'; error: NonRetryableError }
-  /** Without an error, its time has not come yet. */
+  /** Without an error, it has not been tried. */
   | { kind: 'wait'; delayMs: number; error?: string };
 
 export interface History {
@@ -30,6 +30,8 @@ export function stepAfter(
 ): NextStep {
   const final = asNonRetryable(error);
   if (final) return { kind: 'park', error: final };
+  // Its handler is busy with other messages, so this one has not been tried.
+  if (error instanceof Overloaded) return { kind: 'wait', delayMs: SECOND };
   const message = messageOf(error);
   if (failingForMs >= retryForMs && !(error instanceof DatabaseUnavailable)) {
     return { kind: 'park', error: new NonRetryableError(message, { cause: error }) };
@@ -93,7 +95,8 @@ export class Attempts {
   ): NextStep {
     const { scope, retryForMs = this.config.INBOX_RETRY_FOR_MS } = failure.subscription;
     const step = stepAfter(failure.error, history, retryForMs);
-    if (failure.error instanceof DatabaseUnavailable) return step;
+    if (failure.error instanceof DatabaseUnavailable || failure.error instanceof Overloaded)
+      return step;
     const about = { type, scope, operationId: operation.id };
     if (step.kind === 'wait' && history.failures === 0) {
       Logger.warn('Will retry', { ...about, cause: step.error }, 'Inbox');

@@ -40,7 +40,19 @@ export class Deliveries {
    * @param signal Gives up the messages that are not finished. The call then rejects.
    */
   deliver(stream: string, messages: Message[], signal = this.database.gate.signal): Promise<void> {
-    return this.guard.watch(stream, messages, signal, (some) => this.dispatch(some, signal));
+    // They count as backlog while they wait for the guard, and after that key by key.
+    let onDispatch!: () => void;
+    const dispatched = new Promise<void>((resolve) => (onDispatch = resolve));
+    void this.count(
+      messages.map((message) => ({ message })),
+      dispatched,
+    );
+    const dispatch = (some: Message[]): Promise<void> => {
+      const work = this.dispatch(some, signal);
+      if (some.at(-1) === messages.at(-1)) onDispatch();
+      return work;
+    };
+    return this.guard.watch(stream, messages, signal, dispatch).finally(onDispatch);
   }
 
   /** Resolves when more messages may be delivered. */

@@ -42,6 +42,9 @@ export class PoisonMessageGuard {
   ): Promise<void> {
     const isFirst = !this.trusted.has(stream);
     this.trusted.add(stream);
+    // The stream's next owner must not take this process for dead.
+    const clear = (): void => void this.clear(stream);
+    if (isFirst) signal.addEventListener('abort', clear);
     try {
       const [work] = await this.inTurn(async () => {
         if (!isFirst || (await this.note(stream, signal)) === 0)
@@ -51,6 +54,7 @@ export class PoisonMessageGuard {
       });
       await work;
     } finally {
+      signal.removeEventListener('abort', clear);
       if (isFirst) await this.clear(stream);
     }
   }

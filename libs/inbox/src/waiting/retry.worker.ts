@@ -10,7 +10,7 @@ import { toMessage } from '../events/stored-message.js';
 import { WaitingMessagesService, type Leased, type Queue } from './waiting-messages.service.js';
 
 const POLL_MS = 250;
-/** Longer than a handler can hang. */
+/** Longer than the idle timeout. If it runs out, the claim prevents a duplicate. */
 const LEASE_MS = 20 * SECOND;
 const [MIN_WINDOW, MAX_WINDOW] = [2, 256];
 /** Each failure pauses its queue for this long, so failing retries leave room for healthy work. */

@@ -32,7 +32,11 @@ export class WaitingMessagesService {
   private readonly removing: Batcher<[id: string, signal: AbortSignal], void>;
 
   constructor(private readonly database: Database) {
-    this.adding = database.batcher((tx, items) => insert(tx, items).then(() => items.map(nothing)));
+    const options = { isolationLevel: 'READ COMMITTED' } as const;
+    this.adding = database.batcher(
+      (tx, items) => insert(tx, items).then(() => items.map(nothing)),
+      options,
+    );
     this.removing = database.batcher(async (tx, items) => {
       for (const [, signal] of items) signal.throwIfAborted();
       await remove(
@@ -40,7 +44,7 @@ export class WaitingMessagesService {
         items.map(([id]) => id),
       );
       return items.map(nothing);
-    });
+    }, options);
   }
 
   /** Await it before adding the next message of the same key. */

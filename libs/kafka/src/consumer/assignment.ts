@@ -1,5 +1,6 @@
 import { insist } from '@app/database';
 import type { Consumer } from 'kafkajs';
+import { setMaxListeners } from 'node:events';
 import pLimit from 'p-limit';
 import type { Position } from '../admin/topics.js';
 import { nameOf, type Partition, type Positions } from './positions.js';
@@ -26,6 +27,7 @@ export class Assignment {
     database: AbortSignal,
   ) {
     this.signal = AbortSignal.any([this.ending.signal, database]);
+    setMaxListeners(0, this.signal); // One for each partition.
     this.ready = this.start().catch(() => this.end());
   }
 
@@ -57,7 +59,7 @@ export class Assignment {
     await Promise.allSettled(this.tails.values());
   }
 
-  /** The database comes first, so its position is never behind the group's for long. */
+  /** Stores the positions in the database, and then commits them to Kafka. */
   commit(): Promise<void> {
     return this.oneCommitAtATime(async () => {
       const positions = [...this.uncommitted.values()];

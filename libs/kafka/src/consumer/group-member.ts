@@ -157,8 +157,8 @@ export class GroupMember {
     });
     const finished = assignment.follow(after(batch, batch.lastOffset()), work);
     payload.resolveOffset(records.at(-1)!.offset);
-    // A first batch is committed at once. After a crash, the next batch is then the first, and
-    // so the poison message guard comes to watch the message that kills the process.
+    // A first batch is committed at once. Each restart then begins one batch later, until a
+    // poison message is in a first batch, which the guard watches.
     if (isFirst)
       await orAfter(
         SECOND,

@@ -26,6 +26,11 @@ import { TopicLog, type LogExtent } from './topic-log.js';
 
 type Row = Omit<OutboxEvent, 'position' | 'createdAt'>;
 
+interface Unrecovered {
+  type: string;
+  obstacle: string;
+}
+
 /** The events that this service has published, and that its database no longer knows of. */
 @Injectable()
 export class ForgottenEvents {
@@ -51,23 +56,27 @@ export class ForgottenEvents {
     }
   }
 
-  /**
-   * Runs the events' `@Recover` methods, and puts them back in the outbox.
-   * @param onFailure Told of an event that cannot be recovered. If it returns, the rest go on.
-   */
-  async recover(rows: Row[], onFailure: (obstacle: string) => Promise<void>): Promise<void> {
+  /** Runs the events' `@Recover` methods, and puts them back in the outbox. Returns those that failed. */
+  async recover(rows: Row[]): Promise<Unrecovered[]> {
     try {
       await this.database.begin((tx) => this.apply(tx, rows), { ignoreGate: true });
+      return [];
     } catch (error) {
       if (error instanceof TryLater) throw error;
-      if (rows.length > 1) for (const row of rows) await this.recover([row], onFailure);
-      // The row is there already, and only its first event has been pruned from the outbox.
-      else if (postgresError(error)?.code !== UNIQUE_VIOLATION) {
-        const { eventType, operationId } = rows[0]!;
-        await onFailure(
-          `Cannot recover ${eventType} of operation ${operationId}: ${messageOf(error)}`,
-        );
+      if (rows.length > 1) {
+        const failures: Unrecovered[] = [];
+        for (const row of rows) failures.push(...(await this.recover([row])));
+        return failures;
       }
+      const { eventType: type, operationId, origin } = rows[0]!;
+      // It repeats an event that has been pruned from the outbox, so its row is there already.
+      if (!origin && postgresError(error)?.code === UNIQUE_VIOLATION) return [];
+      return [
+        {
+          type,
+          obstacle: `Cannot recover ${type} of operation ${operationId}: ${messageOf(error)}`,
+        },
+      ];
     }
   }
 
@@ -81,7 +90,7 @@ export class ForgottenEvents {
       tx.nextItem();
       const reply = await found?.method(found.type.schema.parse(payload), tx, { id, time });
       tx.insertLater(OutboxEvent, row);
-      if (origin && reply !== undefined) requests.push({ origin, reply });
+      if (origin) requests.push({ origin, reply });
     }
     if (requests.length > 0) await this.inbox.restoreRequests(tx, requests);
   }

@@ -2,7 +2,7 @@ import type { Database } from '@app/database';
 
 /** A restore from a dump makes the database, or at least its tables, anew. */
 const OBJECTS = `(SELECT oid FROM pg_database WHERE datname = current_database()),
-  'database_identity'::regclass::oid`;
+  to_regclass('database_identity')::oid`;
 
 /** Cheap enough for each transaction. It also changes with an ordinary restart. */
 export const INCARNATION = `concat_ws(' ', ${OBJECTS}, extract(epoch FROM pg_postmaster_start_time()))`;
@@ -27,7 +27,17 @@ export async function inspect(database: Database): Promise<Inspection> {
             WHEN incarnation = ${INCARNATION} THEN 'unchanged' ELSE 'restarted' END AS state
      FROM database_identity`,
   );
-  return row!;
+  if (!row) throw new Error('A restore is still running');
+  return row;
+}
+
+/** A dump brings the rows first, then the primary keys, and then indexes such as this one. */
+export async function assertRestoreHasEnded(database: Database): Promise<void> {
+  const running = await database.query(
+    `SELECT WHERE to_regclass('one_open_recovery') IS NULL OR EXISTS (
+       SELECT FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'pg_restore')`,
+  );
+  if (running.length > 0) throw new Error('A restore is still running');
 }
 
 /** Notes that the database is whole, unless it has changed again since the inspection. */

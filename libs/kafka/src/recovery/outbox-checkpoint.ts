@@ -86,7 +86,10 @@ export class OutboxCheckpoint {
     this.candidate = await this.propose(outbox);
   }
 
-  /** In this order. A row after `position` then lies after `ends`, and one up to it before the slot's end. */
+  /**
+   * It reads the topics' ends, then the last position, then the slot. Later rows therefore reach
+   * Kafka after those ends, and earlier rows lie before the slot's WAL position.
+   */
   private async propose({ slot }: OutboxParts): Promise<Candidate | undefined> {
     const { signal } = this.database.gate;
     const ends = await this.ends(await this.read());
@@ -105,7 +108,7 @@ export class OutboxCheckpoint {
       this.topics.add(topicOf(sample));
       if (!(await this.hasArrived(sample, stored))) missing.add(sample.aggregate);
     }
-    // Those rows move behind the checkpoint, so they are safe from pruning until they have arrived.
+    // Republishing gives those rows positions after the checkpoint, so they are not pruned yet.
     for (const aggregateType of missing) {
       await republisher.republish({ aggregateType, afterPosition: stored.position });
     }
@@ -140,7 +143,7 @@ export class OutboxCheckpoint {
     return this.log.holds(topic, starts, row);
   }
 
-  /** Not while a recovery is still to read the topics from the last one. */
+  /** It stores nothing if the database has changed, since a recovery needs the last checkpoint. */
   private store({ position, ends, slot, signal }: Candidate): Promise<void> {
     return this.database.transaction(async (tx) => {
       signal.throwIfAborted();

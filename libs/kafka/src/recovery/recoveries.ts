@@ -9,12 +9,13 @@ export const RecoveryView = z.object({
   detectedAt: timestamp,
   finishedAt: timestamp.nullable(),
   recovered: z.int().meta({ description: 'Events of its own that the service had forgotten' }),
-  obstacle: z.string().nullable().meta({ description: 'What it could not recover' }),
+  obstacle: z.string().nullable().meta({ description: 'The last thing that it could not recover' }),
   reason: z.string().nullable().meta({ description: 'Why an operator let it go on regardless' }),
+  decisions: z.record(z.string(), z.object({ obstacle: z.string(), reason: z.string() })),
 });
 export type RecoveryView = z.output<typeof RecoveryView>;
 
-const COLUMNS = `id, detected_at AS "detectedAt", finished_at AS "finishedAt", recovered, obstacle, reason`;
+const COLUMNS = `id, detected_at AS "detectedAt", finished_at AS "finishedAt", recovered, obstacle, reason, decisions`;
 const IS_OPEN = 'finished_at IS NULL';
 
 /** The record of each recovery. While one is open, every replica refuses to write. */
@@ -34,20 +35,23 @@ export class Recoveries {
     ]);
   }
 
-  /** Records an obstacle, and throws unless an operator has decided to go on. */
-  async meet(obstacle: string): Promise<void> {
-    const [row] = await this.database.query<RecoveryView>(
-      `UPDATE recoveries SET obstacle = $1 WHERE ${IS_OPEN} RETURNING reason`,
-      [obstacle],
+  /** Records an obstacle, and throws, unless an operator has accepted one of its kind. */
+  async meet(kind: string, obstacle: string): Promise<void> {
+    const undecided = await this.database.query(
+      `UPDATE recoveries SET obstacle_kind = $1, obstacle = $2, reason = NULL
+       WHERE ${IS_OPEN} AND decisions->$1 IS NULL RETURNING 1`,
+      [kind, obstacle],
     );
-    if (!row?.reason)
-      throw new Error(`${obstacle}. To go on without it, POST /ops/recoveries/accept`);
+    if (undecided.length === 0) return;
+    throw new Error(`${obstacle}. To go on without it, POST /ops/recoveries/accept`);
   }
 
   /** @returns nothing unless a recovery is waiting at an obstacle. */
   async accept(reason: string): Promise<RecoveryView | undefined> {
     const [row] = await this.database.query<RecoveryView>(
-      `UPDATE recoveries SET reason = $1 WHERE ${IS_OPEN} AND obstacle IS NOT NULL RETURNING ${COLUMNS}`,
+      `UPDATE recoveries SET reason = $1,
+         decisions = decisions || jsonb_build_object(obstacle_kind, jsonb_build_object('obstacle', obstacle, 'reason', $1::text))
+       WHERE ${IS_OPEN} AND obstacle IS NOT NULL RETURNING ${COLUMNS}`,
       [reason],
     );
     return row;

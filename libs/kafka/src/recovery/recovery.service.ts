@@ -1,4 +1,4 @@
-import { assertMigrated, Database, type Transaction } from '@app/database';
+import { assertMigrated, Database } from '@app/database';
 import { Checks, liveGauge, messageOf, PeriodicTasks, SECOND, within } from '@app/service';
 import { Injectable, Logger, type OnModuleInit } from '@nestjs/common';
 import { Topics, type Position } from '../admin/topics.js';
@@ -6,7 +6,15 @@ import { nameOf, Positions, reaches } from '../consumer/positions.js';
 import { kafkaSchema } from '../kafka.schema.js';
 import { OwnOutbox } from '../own-outbox.js';
 import { ForgottenEvents } from './forgotten-events.js';
-import { INCARNATION, inspect, markWhole, noteIdentity, type Inspection } from './identity.js';
+import {
+  assertRestoreHasEnded,
+  INCARNATION,
+  inspect,
+  markWhole,
+  noteIdentity,
+  type Inspection,
+} from './identity.js';
+import { asOnlyReplica } from './lock.js';
 import { OutboxCheckpoint } from './outbox-checkpoint.js';
 import { Recoveries } from './recoveries.js';
 import { TopicLog } from './topic-log.js';
@@ -81,9 +89,11 @@ export class RecoveryService implements OnModuleInit {
       await markWhole(this.database, inspection);
     } else {
       this.database.gate.close(RECOVERING);
+      await assertRestoreHasEnded(this.database);
       await this.recoveries.open();
       // The next inspection says `replaced`, on this replica and on every other.
-      if (state === 'replaced') await this.asOnlyReplica((keepLock) => this.recover(keepLock));
+      if (state === 'replaced')
+        await asOnlyReplica(this.database, (keepLock) => this.recover(keepLock));
     }
     const after = await inspect(this.database);
     if (after.state === 'unchanged') this.database.gate.open(INCARNATION, after.incarnation);
@@ -120,17 +130,26 @@ export class RecoveryService implements OnModuleInit {
     const gaps = await this.findGaps();
     if (gaps.length > 0) {
       await this.recoveries.meet(
+        'gap',
         `Kafka no longer reaches back to this database's state in ${gaps.join(', ')}`,
       );
     }
-    for await (const rows of this.forgotten.find(inspection.sources)) {
-      await keepLock();
-      if (rows.length === 0) continue;
-      await this.forgotten.recover(rows, async (obstacle) => {
-        await this.recoveries.meet(obstacle);
-        this.logger.error(obstacle);
-      });
-      await this.recoveries.count(rows.length);
+    // If a topic has gained partitions, an event can be read before the one that it depends on.
+    // So only a failure in the second pass is an obstacle.
+    for (const pass of [1, 2]) {
+      let failed = 0;
+      for await (const rows of this.forgotten.find(inspection.sources)) {
+        await keepLock();
+        if (rows.length === 0) continue;
+        const failures = await this.forgotten.recover(rows);
+        await this.recoveries.count(rows.length - failures.length);
+        failed += failures.length;
+        for (const { type, obstacle } of pass === 2 ? failures : []) {
+          await this.recoveries.meet(type, obstacle);
+          this.logger.error(obstacle);
+        }
+      }
+      if (failed === 0) break;
     }
     const finish = async (): Promise<void> => {
       await markWhole(this.database, inspection);
@@ -153,21 +172,5 @@ export class RecoveryService implements OnModuleInit {
       return reaches(extent ?? { low: 0, high: 0 }, Number(position.offset));
     };
     return needed.filter((position) => !isReached(position)).map(nameOf);
-  }
-
-  /** The lock's transaction writes nothing, or Debezium could not make its slot until it ended. */
-  private async asOnlyReplica(
-    work: (keepLock: () => Promise<unknown>) => Promise<void>,
-  ): Promise<void> {
-    const { database } = this;
-    const withLock = async (tx: Transaction): Promise<void> => {
-      await tx.query(`SET LOCAL idle_in_transaction_session_timeout = '2min'`);
-      const [lock] = await tx.query<{ taken: boolean }>(
-        `SELECT pg_try_advisory_xact_lock(hashtext('recovery')) AS taken`,
-      );
-      if (!lock!.taken) throw new Error('Another replica is recovering it');
-      await database.outside(() => work(() => tx.query('SELECT')));
-    };
-    await database.begin(withLock, { ignoreGate: true });
   }
 }

@@ -1,5 +1,7 @@
 import { Problem } from '../http/problem.js';
-import { SECOND } from './time.js';
+import { DAY, SECOND } from './time.js';
+
+const MAX_AFTER_MS = 365 * DAY;
 
 /**
  * The work cannot be done now, and the same work may succeed later. A request is answered with
@@ -9,7 +11,9 @@ export class TryLater extends Problem {
   readonly afterMs: number | undefined;
 
   constructor(message: string, { afterMs }: { afterMs?: number } = {}) {
-    super(503, message, { retryAfterSeconds: Math.ceil((afterMs ?? SECOND) / SECOND) });
-    this.afterMs = afterMs;
+    // A time that was worked out from a missing or malformed header counts as none.
+    const ms = afterMs !== undefined && afterMs < MAX_AFTER_MS ? Math.max(0, afterMs) : undefined;
+    super(503, message, { retryAfterSeconds: Math.ceil((ms || SECOND) / SECOND) });
+    this.afterMs = ms;
   }
 }
