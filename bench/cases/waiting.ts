@@ -37,6 +37,7 @@ export function waiting(lab: Lab): Promise<void> {
     const storing = await secondsUntilWaiting(count);
     await measure(row);
 
+    await stack.stop('orders'); // It has none of these orders, and would park their outcomes.
     await deployment.sql('billing', 'ALTER TABLE payments DROP CONSTRAINT bug');
     results.add(TABLE, row, 'Seconds to fail and be stored', [storing]);
     results.add(TABLE, row, 'Seconds to be applied after the fix', [await secondsUntilWaiting(0)]);

@@ -68,7 +68,7 @@ export class RedriveService {
     const event = this.attempts.read(toMessage(letter));
     const evenIfExpired = isOverridden && letter.reason === 'expired';
     const step =
-      'kind' in event ? event : await this.attempts.attempt(event, LAST_ATTEMPT, evenIfExpired);
+      'kind' in event ? event : await this.attempts.attempt(event, LAST_ATTEMPT, { evenIfExpired });
     if (step.kind === 'park') await this.letters.refuseAgain(letter.id, step.error);
     if (step.kind === 'wait' && !('kind' in event)) {
       if (step.error) throw new DatabaseUnavailable('The letter is still open');

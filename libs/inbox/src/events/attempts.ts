@@ -4,7 +4,7 @@ import { Injectable, Logger } from '@nestjs/common';
 import { asNonRetryable, NonRetryableError } from '../core/non-retryable.error.js';
 import { InboxSettings, type ErrorContext } from '../inbox.settings.js';
 import type { Message } from './message.js';
-import { Receiver, type Failure, type ReceivedEvent } from './receiver.js';
+import { Receiver, type ApplyOptions, type Failure, type ReceivedEvent } from './receiver.js';
 import { operationIdOf } from './stored-message.js';
 
 /** So that a message is applied within a minute of its cause being fixed. */
@@ -64,13 +64,14 @@ export class Attempts {
     }
   }
 
-  async attempt(event: ReceivedEvent, history: History, evenIfExpired = false): Promise<NextStep> {
+  async attempt(
+    event: ReceivedEvent,
+    history: History,
+    options: ApplyOptions = {},
+  ): Promise<NextStep> {
     const delayMs = this.delayOf(event);
     if (delayMs > 0) return { kind: 'wait', delayMs };
-    const failures = await this.receiver.apply(event, {
-      evenIfExpired,
-      alone: history.failures > 0,
-    });
+    const failures = await this.receiver.apply(event, options);
     const steps = failures.map((failure) => this.judge(event, failure, history));
     // While one handler is retried, another one's refusal comes again, and is parked at the end.
     return steps.find(({ kind }) => kind === 'wait') ?? steps[0] ?? { kind: 'done' };

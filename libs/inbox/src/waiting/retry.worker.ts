@@ -13,6 +13,8 @@ const POLL_MS = 250;
 /** Longer than the idle timeout. If it runs out, the claim prevents a duplicate. */
 const LEASE_MS = 20 * SECOND;
 const [MIN_WINDOW, MAX_WINDOW] = [2, 256];
+/** Once so many retries have succeeded, the next may share a transaction again. */
+const TRUSTED_WINDOW = 32;
 /** Each failure pauses its queue for this long, so failing retries leave room for healthy work. */
 const PAUSE_PER_FAILURE_MS = 25;
 
@@ -92,9 +94,10 @@ export class RetryWorker implements BeforeApplicationShutdown {
   /** @returns false if it must wait again. */
   private async retry(leased: Leased, signal: AbortSignal): Promise<boolean> {
     const message = toMessage(leased);
+    const alone = leased.failed && this.paceOf(leased).window < TRUSTED_WINDOW;
     const attempt = async (): Promise<NextStep> => {
       const event = this.attempts.read(message);
-      return 'kind' in event ? event : this.attempts.attempt(event, leased);
+      return 'kind' in event ? event : this.attempts.attempt(event, leased, { alone });
     };
     // Two leases that ran out may mean that this message kills the process.
     const step = await (leased.leases > 2
