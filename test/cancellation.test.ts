@@ -123,6 +123,29 @@ test.concurrent(
   },
 );
 
+test.concurrent(
+  'a charge that is announced for a cancelled order goes back, though nobody asks',
+  async () => {
+    const order = await place({ paymentMethod: 'pm_error_no_charge' });
+    await resolveReview(await paymentBecomes(order, 'needs_review'), 'give_up');
+    await expectCancelled(order, 'voided');
+    await chargeByHand(order);
+    const payload = {
+      orderId: order.id,
+      customerId: order.customerId,
+      amount: 2500,
+      currency: 'EUR',
+    };
+    const operationId = `${order.operationId}:succeeded`;
+    await publish(
+      [record('payment.succeeded', { ...order, operationId }, payload)],
+      'payments.events',
+    );
+    await paymentBecomes(order, 'refunded');
+    await expectCancelled(order, 'refunded');
+  },
+);
+
 test.concurrent('cancellations that keep coming do not restart the wait for proof', async () => {
   const order = await place({ paymentMethod: 'pm_error_no_charge' });
   await paymentBecomes(order, 'needs_review');

@@ -17,6 +17,7 @@ import {
   metric,
   orders,
   provider,
+  sql,
   stack,
   startReplica,
   until,
@@ -79,6 +80,10 @@ test('records that the broker lost raise the alarm, and a republish bills the ga
   const published = await total();
   const lost = await place();
   await until(async () => (await total()) > published, true);
+  // Until the checkpoint has passed a row, the outbox would notice the loss and publish it again.
+  const unchecked =
+    'SELECT FROM outbox_events WHERE position > (SELECT position FROM outbox_checkpoint)';
+  await until(() => sql('orders', unchecked), []);
   await withAdmin(async (admin) => {
     const partitions = await admin.fetchTopicOffsets('orders.events');
     await admin.deleteTopicRecords({ topic: 'orders.events', partitions });

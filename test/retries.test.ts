@@ -5,7 +5,8 @@ import { Controller } from '@nestjs/common';
 import { randomUUID } from 'node:crypto';
 import { expect, onTestFinished, test } from 'vitest';
 import { newConsumer } from './support/consumer.js';
-import { caughtUp, metric, stack, until } from './support/system.js';
+import { expectPaidOnce, place } from './support/orders.js';
+import { caughtUp, connector, metric, stack, until } from './support/system.js';
 
 /** A service whose one handler does `before`, and then writes its note. */
 async function service(before, options = {}) {
@@ -147,6 +148,11 @@ test('a scheduled event commits with its transaction, is handled once at its tim
     outboxSchema,
   ]).initialize();
   onTestFinished(() => source.destroy());
+  // The order service's report on Kafka would go on listing this test's topic.
+  onTestFinished(async () => {
+    await connector('PUT', 'topics/reset');
+    await expectPaidOnce(await place());
+  });
   const [producer, notBefore] = [new Database(source), new Date(Date.now() + 6000)];
   const add = (tx, text, more = {}) =>
     new Outbox().add(tx, {

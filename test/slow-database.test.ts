@@ -13,7 +13,7 @@ import {
   placeMany,
   statusOf,
 } from './support/orders.js';
-import { billing, caughtUp, orders, sql, stack, until } from './support/system.js';
+import { billing, caughtUp, metric, orders, sql, stack, until } from './support/system.js';
 
 /** Runs a statement in a transaction that stays open, and returns the function that ends it. */
 async function hold(database, statement, parameters?) {
@@ -36,6 +36,7 @@ test("a locked payment holds up its own order, and not even its partition's othe
   await until(async () => new Set(await Promise.all(others.map(statusOf))), new Set(['paid']));
   await caughtUp(billing);
   expect(await statusOf(order)).toBe('cancelling');
+  expect(await metric(orders, 'orders_oldest_cancelling_seconds')).toBeGreaterThan(1);
   expect((await billing.get('/ops/waiting-messages')).items).toContainEqual(
     expect.objectContaining({
       orderingKey: `orders/${order.id}`,

@@ -4,13 +4,11 @@ import { DatabaseBusy, DatabaseUnavailable, Overloaded } from './errors.js';
 
 /** Enough to spread the cost of a commit thinly, and few enough to hold its locks briefly. */
 const MAX_BATCH_SIZE = 500;
-/** So few items are quicker to run side by side than to halve again. */
-const FEW = 4;
 const MAX_WAITING_CALLERS = 2000;
 const PATIENCE_MS = 4 * SECOND;
 
 export interface BatcherOptions {
-  /** HTTP callers wait for the results, so a queue that is too long or too slow refuses them. */
+  /** Callers wait for the results, so a queue that is too long or too slow refuses them. */
   callersWait?: boolean;
   /** For work that must see what has committed while it waited for a lock. */
   isolationLevel?: 'READ COMMITTED';
@@ -109,11 +107,10 @@ export class Batcher<Item, Result> {
       batch.forEach((entry, index) => entry.resolve(results[index]!));
     } catch (error) {
       if (error instanceof DatabaseUnavailable) throw error;
-      const isBlocked = error instanceof DatabaseBusy;
-      if (!isBlocked && batch.length === 1) {
-        batch[0]!.reject(error);
-      } else if (isBlocked || batch.length <= FEW) {
+      if (error instanceof DatabaseBusy) {
         for (const { item, since, resolve } of batch) resolve(this.runAlone(item, since));
+      } else if (batch.length === 1) {
+        batch[0]!.reject(error);
       } else {
         const half = Math.ceil(batch.length / 2);
         await this.run(batch.slice(0, half));

@@ -85,14 +85,14 @@ export class Connector {
     if (!parts || !this.registered) await this.register();
     // Connect never restarts a failed task. One that an operator has paused stays paused.
     const failed = parts?.find(({ state }) => state === 'FAILED');
-    if (failed) return this.restart(describe(failed));
+    if (failed) return this.restart('restart?includeTasks=true&onlyFailed=true', describe(failed));
 
     // A task whose topic has been deleted can wait for ever, and still be reported as running.
     const { watchedSince, restarts } = this.stall;
     const patience = this.connect.config.CONNECTOR_STALL_MS * 2 ** Math.min(restarts, 3);
     if (Date.now() - watchedSince > patience && parts?.every(({ state }) => state === 'RUNNING')) {
       this.stall = { watchedSince: Date.now(), restarts: restarts + 1 };
-      await this.restart('Its slot has stopped advancing');
+      await this.restart('tasks/0/restart', 'Its slot has stopped advancing');
     }
   }
 
@@ -106,9 +106,9 @@ export class Connector {
     this.registered = true;
   }
 
-  private async restart(cause: string): Promise<void> {
+  private async restart(route: string, cause: string): Promise<void> {
     Logger.warn(`Restarting the connector: ${cause}`, Connector.name);
-    await this.connect.call('POST', 'restart?includeTasks=true');
+    await this.connect.call('POST', route);
   }
 
   private stalledMs(): number {
