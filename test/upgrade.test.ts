@@ -111,13 +111,20 @@ test.for(
   await expectEnding(orderNamed(name), ending);
 });
 
+test('an upgrade is not taken for a restore', async () => {
+  for (const service of [orders, billing])
+    expect((await service.get('/ops/recoveries')).items).toEqual([]);
+});
+
 test('the dead letters are kept, and nothing that was in order is parked', async () => {
   const letters = await billing.all('/ops/dead-letters');
   expect(letters).toHaveLength(4);
   expect(letters.map(({ reason }) => reason)).toEqual(
     expect.arrayContaining(['invalid', 'conflict', 'failed']),
   );
-  expect(letters.filter(({ error }) => error.includes('may be lost'))).toHaveLength(1);
+  expect(letters.filter(({ error }) => error.includes('may be lost'))).toMatchObject([
+    { reason: 'gap' },
+  ]);
   // The order service has never heard of a foreign order, and parks its outcome.
   const isForeign = ({ key }) => foreignOrders.some(({ id }) => id === key.toUpperCase());
   expect((await orders.all('/ops/dead-letters')).filter((each) => !isForeign(each))).toEqual([]);

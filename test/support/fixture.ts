@@ -54,7 +54,9 @@ export class Fixture {
     );
     const records = ofTopic('records.jsonl').map(({ partition, time, key, headers, value }) => ({
       partition,
-      timestamp: String(Date.parse(time)),
+      // Some outbox rows were deleted to stand for pruning. For a recent record, that would be
+      // the sign of a restore, so the records are dated an hour earlier.
+      timestamp: String(Date.parse(time) - 3_600_000),
       key,
       // kafkajs cannot write a header whose value is null.
       headers: Object.fromEntries(Object.entries<any>(headers).filter(([, text]) => text !== null)),
