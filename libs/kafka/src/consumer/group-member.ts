@@ -11,6 +11,8 @@ import { KafkaRecord } from './record.js';
 /** The least that a broker accepts: a killed replica's partitions wait this long. */
 const SESSION_TIMEOUT_MS = 6 * SECOND;
 const HEARTBEAT_MS = SECOND;
+/** The longest that a slow message delays the next fetch. */
+const FETCH_PAUSE_MS = 100;
 /** Longer than a rebalance. After the broker has stalled, kafkajs can hang with no error. */
 const MAX_SILENCE_MS = 18 * SECOND;
 
@@ -157,13 +159,14 @@ export class GroupMember {
     });
     const finished = assignment.follow(after(batch, batch.lastOffset()), work);
     payload.resolveOffset(records.at(-1)!.offset);
+    // A short wait lets the next fetch fill up. Many small batches would cost far more.
+    if (!isFirst) return orAfter(FETCH_PAUSE_MS, work);
     // A first batch is committed at once. Each restart then begins one batch later, until a
     // poison message is in a first batch, which the guard watches.
-    if (isFirst)
-      await orAfter(
-        SECOND,
-        finished.then(() => assignment.commit()).catch(() => {}),
-      );
+    await orAfter(
+      SECOND,
+      finished.then(() => assignment.commit()).catch(() => {}),
+    );
   }
 }
 
