@@ -37,7 +37,6 @@ export class OrdersController {
     return this.idempotency.once(request, {
       scope: 'POST /orders/:id/cancel',
       intent: id,
-      sharedTransaction: true,
       work: (tx) => this.orders.cancel(tx, id, request.traceparent),
     });
   }
