@@ -1,3 +1,4 @@
+import { whyInsisting } from '@app/database';
 import { Deliveries, Receiver, type Header, type Message } from '@app/inbox';
 import { Checks, crashPoint, messageOf, SECOND, settings } from '@app/service';
 import { Injectable } from '@nestjs/common';
@@ -39,6 +40,8 @@ export class RabbitTransport extends ServerRMQ {
     this.status.subscribe((status) => (state = status));
     checks.pipeline.set('rabbitmq', async () => {
       if (state === 'connecting' || state === 'disconnected') throw new Error(`It is ${state}`);
+      const cause = whyInsisting();
+      if (cause) throw new Error(`A message is waiting: ${cause}`);
     });
   }
 

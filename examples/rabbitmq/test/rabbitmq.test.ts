@@ -2,7 +2,7 @@ import { connect } from 'amqplib';
 import { afterAll, expect, inject, test } from 'vitest';
 import { foreignOrder, lettersOf, parked, placed } from '../../../test/support/events.js';
 import { expectChargedOnce } from '../../../test/support/orders.js';
-import { billing, stack, until } from '../../../test/support/system.js';
+import { billing, pipeline, stack, until } from '../../../test/support/system.js';
 
 const connection = await connect(inject('rabbitmq'));
 const channel = await connection.createConfirmChannel();
@@ -79,11 +79,14 @@ test('a message that is not JSON is parked with its bytes', async () => {
   });
 });
 
-test('while the database is down, a message waits in the queue', async () => {
+test('while the database is down, a message waits, and health says so', async () => {
   const order = foreignOrder();
   await stack.stop('postgres');
   await publish(placed(order));
-  await until(() => logLines('orders.events is waiting') > 0, true);
+  await until(
+    async () => (await pipeline(billing)).down.rabbitmq?.message,
+    expect.stringContaining('is waiting'),
+  );
   await stack.start('postgres');
   await expectChargedOnce(order);
   expect(await lettersOf(billing, order.operationId)).toEqual([]);
