@@ -67,8 +67,12 @@ services:
       <<: *event-environment
       DATABASE_URL: postgres://billing:demo-billing-password@postgres:5432/billing
       KAFKA_GROUP_ID: billing
+      PAYMENT_ACTION_TIMEOUT_MS: ${PAYMENT_ACTION_TIMEOUT_MS:-}
+      PROVIDER: ${PROVIDER:-mock}
       PROVIDER_URL: http://provider:3000
       PROVIDER_TOKEN: ${PROVIDER_TOKEN:-demo-provider-token}
+      STRIPE_SECRET_KEY: ${STRIPE_SECRET_KEY:-}
+      STRIPE_WEBHOOK_SECRET: ${STRIPE_WEBHOOK_SECRET:-}
 
   provider:
     <<: *app
@@ -78,6 +82,7 @@ services:
       <<: *app-environment
       DATABASE_URL: postgres://provider:demo-provider-password@postgres:5432/provider
       PROVIDER_TOKEN: ${PROVIDER_TOKEN:-demo-provider-token}
+      WEBHOOK_URL: http://billing:3000/provider-webhooks/mock
     depends_on:
       databases: { condition: service_completed_successfully }
 

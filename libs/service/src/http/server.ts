@@ -19,15 +19,18 @@ export function createServer(): FastifyAdapter {
   });
 }
 
-/** Reads bodies as JSON in UTF-8, up to the limit. Nest's testing module runs on Express. */
+/**
+ * Reads bodies as JSON in UTF-8, up to the limit, and keeps `rawBody` for a webhook's signature.
+ * Nest's testing module runs on Express.
+ */
 export function acceptJson(adapter: AbstractHttpAdapter): void {
   if (!(adapter instanceof FastifyAdapter)) {
-    (adapter as HttpServer).useBodyParser?.('json', false, { limit: MAX_BODY_BYTES });
+    (adapter as HttpServer).useBodyParser?.('json', true, { limit: MAX_BODY_BYTES });
     return;
   }
   adapter.getInstance<FastifyInstance>().removeAllContentTypeParsers();
   const options = { bodyLimit: MAX_BODY_BYTES };
-  adapter.useBodyParser('application/json', false, options, (_, body: Buffer, done) => {
+  adapter.useBodyParser('application/json', true, options, (_, body: Buffer, done) => {
     let parsed: unknown;
     try {
       if (body.length > 0) parsed = JSON.parse(utf8.decode(body));

@@ -25,7 +25,8 @@ export function Public(): CustomDecorator {
   return SetMetadata(IS_PUBLIC_KEY, true);
 }
 
-const NEEDS_NO_TOKEN = /^\/(health\/|metrics$|docs($|\/)|openapi\.json$)/;
+/** A provider's webhook has a signature in place of a token. */
+const NEEDS_NO_TOKEN = /^\/(health\/|metrics$|docs($|\/)|openapi\.json$|provider-webhooks\/)/;
 
 export function tokenNameFor(route: string, tokens: Tokens): string | undefined {
   if (NEEDS_NO_TOKEN.test(route)) return undefined;
