@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { z } from 'zod';
 import type { Apis } from './api.js';
@@ -23,9 +24,14 @@ export interface AuditOptions {
   accepted?: Iterable<string>;
   /** Only these customers' orders are judged. Without it, so is money that has no order. */
   customers?: (customerId: string) => boolean;
-  /** How long an order may be unknown to billing before it counts as lost. */
+  /** How long an order may be unknown to billing, while events flow, before it counts as lost. */
   graceMs?: number;
 }
+
+/** The checks of `/health/pipeline` that keep an event in the outbox, or in Kafka, while they fail. */
+const DELIVERY_CHECKS = ['connector', 'outbox', 'kafka', 'consumer', 'recovery'];
+/** A connector or a consumer that has just resumed needs a moment to deliver what has waited. */
+const CATCH_UP_MS = 3000;
 
 type Kind = 'charges' | 'refunds';
 
@@ -52,13 +58,18 @@ export async function audit(apis: Apis, options: AuditOptions = {}): Promise<Aud
   };
 
   // Upstream first: whatever an order's status implies has then happened downstream.
-  const overdue = Date.now() - graceMs;
+  const due = Date.now() - graceMs;
   const orders = (await apis.orders.all<OrderView>('/orders')).filter(
     (order) => customers?.(order.customerId) ?? true,
   );
-  const payments = new Map(
-    (await apis.billing.all<PaymentView>('/payments')).map((each) => [each.orderId, each]),
-  );
+  let payments = await paymentsByOrder(apis);
+  const isOverdue = (order: OrderView): boolean =>
+    isOpen(order) && !payments.has(order.id) && Date.parse(order.createdAt) < due;
+  const mayBeLost = orders.some(isOverdue) && (await eventsFlow(apis));
+  if (mayBeLost) {
+    await sleep(Math.min(graceMs, CATCH_UP_MS));
+    payments = await paymentsByOrder(apis);
+  }
   const { charges, refunds } = await movementsByOrder(apis);
 
   result.orders = orders.length;
@@ -85,7 +96,7 @@ export async function audit(apis: Apis, options: AuditOptions = {}): Promise<Aud
       charges: charges.get(id) ?? [],
       refunds: refunds.get(id) ?? [],
     };
-    const judgement = reconcile(accounts, Date.parse(order.createdAt) < overdue);
+    const judgement = reconcile(accounts, mayBeLost && isOverdue(order));
     // It may have been cancelled since it was read.
     const moved =
       judgement === 'mismatched' &&
@@ -98,6 +109,21 @@ export async function audit(apis: Apis, options: AuditOptions = {}): Promise<Aud
       count('mismatched', `balance of ${customerId}`);
   });
   return result;
+}
+
+async function paymentsByOrder(apis: Apis): Promise<Map<string, PaymentView>> {
+  const payments = await apis.billing.all<PaymentView>('/payments');
+  return new Map(payments.map((each) => [each.orderId, each]));
+}
+
+/** Whether an order's event can get from the outbox to billing. A 503 is an answer here. */
+async function eventsFlow({ orders, billing }: Apis): Promise<boolean> {
+  for (const { url } of [orders, billing]) {
+    const reply = await fetch(new URL('/health/pipeline', url));
+    const { error = {} } = reply.status === 503 ? ((await reply.json()) as { error?: object }) : {};
+    if (DELIVERY_CHECKS.some((check) => check in error)) return false;
+  }
+  return true;
 }
 
 /** A reference that is not a UUID names no order: the provider's account may have other users. */
