@@ -30,6 +30,43 @@ export function positive(fallback: number): z.ZodDefault<z.ZodCoercedNumber> {
 /** `CLOCK_SKEW_MS`: how far apart the clocks of any two machines may be, the provider's included. */
 export const clockSkew = positive(5000);
 
+/**
+ * A URL in which every character means what it seems to. A parser would drop a fragment or a line
+ * break, and would take the start of a password that has a `/` or `?` for the host.
+ */
+export function wholeUrl(...schemes: string[]): z.ZodString {
+  const starts = schemes.map((scheme) => `${scheme}://`);
+  const must = (error: string): { error: string; abort: true } => ({ error, abort: true });
+  return z
+    .string()
+    .trim()
+    .refine(
+      (url) => starts.some((start) => url.toLowerCase().startsWith(start)),
+      must(`Must start with ${starts.join(' or ')}`),
+    )
+    .refine(
+      (url) => !/[\s\\#]|%(?![\da-f]{2})|^\w+:\/\/[^@]*\/[^?]*@|^\w+:\/\/[^@/]*\?.*@/i.test(url),
+      must('Must have any space, \\, # or %, and any / or ? in a password, percent-encoded'),
+    )
+    .refine(
+      // The URL standard has no form for a login without a host, which a Unix socket needs.
+      (url) => /^[^,;]*$/.test(URL.parse(url.replace('@/', '@socket/'))?.host ?? ','),
+      must('Must be a URL with one host, and a port of up to 65535'),
+    );
+}
+
+/** As `httpUrl`, for a client that sends the `user:password@` in it. */
+export const httpUrlWithLogin = wholeUrl('http', 'https')
+  .refine((url) => !/^\w+:\/\/([^/]*@)?(\/|$)/.test(url), 'Must have a host')
+  .refine((url) => !url.includes('?'), 'Must have no query')
+  .overwrite((url) => url.replace(/\/+$/, ''));
+
+/** Where an API is. It may have a path, and loses its last slash: call `${url}/route`. */
+export const httpUrl = httpUrlWithLogin.refine(
+  (url) => !/^\w+:\/\/[^/]*@/.test(url),
+  'Must have no user or password',
+);
+
 export class ServiceSettings extends settings({
   HOST: z.string().default('127.0.0.1'),
   PORT: z.coerce.number().int().min(0).max(65_535).default(3000),
