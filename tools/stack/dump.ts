@@ -16,7 +16,7 @@ export interface Dump {
 export async function dump(stack: Stack, database: string): Promise<Dump> {
   const file = serverPath(stack, `${database}-${randomUUID()}.dump`);
   const source = postgresUrl(stack, database);
-  await runTool('pg_dump', '--format=custom', '--compress=0', `--file=${file}`, source);
+  await runTool(stack, 'pg_dump', '--format=custom', '--compress=0', `--file=${file}`, source);
   return {
     restore: (keptOut = [database, `${database}_cdc`]) => restore(stack, database, file, keptOut),
   };
@@ -38,7 +38,7 @@ async function restore(
   await limitConnections(0);
   try {
     await waitUntil(`${database} is dropped`, () => drop(server, database));
-    await runTool('pg_restore', '--create', '--exit-on-error', `--dbname=${server}`, file);
+    await runTool(stack, 'pg_restore', '--create', '--exit-on-error', `--dbname=${server}`, file);
   } finally {
     await limitConnections(-1);
   }

@@ -1,7 +1,7 @@
 import { execa } from 'execa';
 import { realpathSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { binariesOf } from './prerequisites.js';
+import { binariesForData } from './programs/postgres.js';
 import { user } from './server-user.js';
 import type { Stack } from './stack.js';
 
@@ -10,9 +10,14 @@ export function serverPath(stack: Stack, name: string): string {
   return join(realpathSync(join(stack.directory, 'postgres')), name);
 }
 
-/** Runs one of Postgres's programs as the server's user. */
-export async function runTool(tool: string, ...args: string[]): Promise<void> {
-  await execa(join(await binariesOf('postgres'), tool), args, { ...user, cwd: '/' });
+/** One of Postgres's programs, at the server's version. */
+export async function toolPath(stack: Stack, tool: string): Promise<string> {
+  return join(await binariesForData(serverPath(stack, 'data')), tool);
+}
+
+/** Runs it as the server's user. */
+export async function runTool(stack: Stack, tool: string, ...args: string[]): Promise<void> {
+  await execa(await toolPath(stack, tool), args, { ...user, cwd: '/' });
 }
 
 /** Kills the server, and starts it at the same address on another data folder, which is moved. */

@@ -11,6 +11,7 @@ interface Prerequisite {
   command: string;
   title: string;
   minimum: number;
+  maximum?: number;
   version: RegExp;
   elsewhere: string[];
   conda: string[];
@@ -18,9 +19,22 @@ interface Prerequisite {
   brew: string;
 }
 
-function inEach(parent: string, suffix: string): string[] {
+/** A major version. One that is only preferred gives way to any other that is new enough. */
+export interface Version {
+  major: number;
+  isRequired: boolean;
+}
+
+function inEach(parent: string, prefix: string, suffix: string): string[] {
   const names = existsSync(parent) ? readdirSync(parent) : [];
-  return names.toReversed().map((name) => join(parent, name, suffix));
+  return names
+    .filter((name) => name.startsWith(prefix))
+    .toReversed()
+    .map((name) => realpathOf(join(parent, name, suffix)));
+}
+
+function realpathOf(path: string): string {
+  return existsSync(path) ? realpathSync(path) : path;
 }
 
 const PREREQUISITES = {
@@ -30,9 +44,10 @@ const PREREQUISITES = {
     minimum: 15,
     version: /PostgreSQL\) (\d+)/,
     elsewhere: [
-      ...inEach('/usr/lib/postgresql', 'bin'),
-      '/opt/homebrew/opt/postgresql@17/bin',
-      '/usr/local/opt/postgresql@17/bin',
+      ...inEach('/usr/lib/postgresql', '', 'bin'),
+      ...inEach('/usr', 'pgsql-', 'bin'),
+      ...inEach('/opt/homebrew/opt', 'postgresql@', 'bin'),
+      ...inEach('/usr/local/opt', 'postgresql@', 'bin'),
     ],
     conda: ['postgresql=17'],
     apt: 'postgresql',
@@ -62,16 +77,38 @@ const PREREQUISITES = {
 
 const found = new Map<string, Promise<string>>();
 
+function once(key: string, find: () => Promise<string>): Promise<string> {
+  if (!found.has(key)) found.set(key, find());
+  return found.get(key)!;
+}
+
 /** The folder that holds a program. A missing one is installed under .cache, if conda is at hand. */
 export function binariesOf(name: keyof typeof PREREQUISITES): Promise<string> {
-  if (!found.has(name)) found.set(name, findOrInstall(name, PREREQUISITES[name]));
-  return found.get(name)!;
+  return once(name, () => findOrInstall(name, PREREQUISITES[name]));
+}
+
+/** The same, for one version of Postgres. */
+export function postgresBinaries({ major, isRequired }: Version): Promise<string> {
+  const { minimum } = PREREQUISITES.postgres;
+  if (major < minimum) throw new Advice(`PostgreSQL ${major} is too old. Use ${minimum} or later`);
+  const exact = once(`postgres-${major}`, () =>
+    findOrInstall(`postgres-${major}`, {
+      ...PREREQUISITES.postgres,
+      title: `PostgreSQL ${major}`,
+      minimum: major,
+      maximum: major,
+      conda: [`postgresql=${major}`],
+      apt: `postgresql-${major}`,
+      brew: `postgresql@${major}`,
+    }),
+  );
+  return isRequired ? exact : exact.catch(() => binariesOf('postgres'));
 }
 
 async function findOrInstall(name: string, wanted: Prerequisite): Promise<string> {
   const onPath = (await which(wanted.command, { all: true, nothrow: true })) ?? [];
   const folders = [
-    condaBinaries(name),
+    ...inEach(CACHE, name.split('-')[0]!, 'env/bin'),
     ...onPath.map((path) => dirname(realpathSync(path))),
     ...wanted.elsewhere,
   ];
@@ -80,7 +117,8 @@ async function findOrInstall(name: string, wanted: Prerequisite): Promise<string
       reject: false,
       env: pathWith(folder),
     });
-    if (Number(wanted.version.exec(String(stdout))?.[1]) >= wanted.minimum) return folder;
+    const major = Number(wanted.version.exec(String(stdout))?.[1]);
+    if (major >= wanted.minimum && major <= (wanted.maximum ?? major)) return folder;
   }
   if (await installFromConda(name, wanted.title, wanted.conda)) return condaBinaries(name);
   const remedy =
@@ -92,8 +130,7 @@ async function findOrInstall(name: string, wanted: Prerequisite): Promise<string
 
 /** Where `installFromConda` puts programs. */
 export function condaBinaries(name: string): string {
-  const folder = join(CACHE, name);
-  return join(existsSync(folder) ? realpathSync(folder) : folder, 'env/bin');
+  return join(realpathOf(join(CACHE, name)), 'env/bin');
 }
 
 /** Installs packages under `.cache/NAME`. Returns false if no conda is at hand. */

@@ -1,9 +1,7 @@
 import { rmSync } from 'node:fs';
-import { join } from 'node:path';
 import { postgresUrl, runSql } from './clients.js';
 import { LOOPBACK } from './localise.js';
-import { replaceData, runTool, serverPath } from './postgres-tools.js';
-import { binariesOf } from './prerequisites.js';
+import { replaceData, runTool, serverPath, toolPath } from './postgres-tools.js';
 import { user } from './server-user.js';
 import type { Stack } from './stack.js';
 import { freePort } from './state.js';
@@ -24,13 +22,13 @@ export class Standby {
     await stack.supervisor(NAME).kill();
     rmSync(folder, { recursive: true, force: true });
     const options = ['--write-recovery-conf', '--checkpoint=fast', '--no-sync', '--no-manifest'];
-    await runTool('pg_basebackup', ...options, `--dbname=${primary}`, `--pgdata=${folder}`);
+    await runTool(stack, 'pg_basebackup', ...options, `--dbname=${primary}`, `--pgdata=${folder}`);
 
     const url = new URL(primary);
     url.port = String(await freePort());
     stack.supervisor(NAME).start({
       argv: [
-        join(await binariesOf('postgres'), 'postgres'),
+        await toolPath(stack, 'postgres'),
         '-D',
         folder,
         '--wal_level=logical',

@@ -1,14 +1,43 @@
 import { execa } from 'execa';
-import { chownSync, existsSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { chownSync, existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { tagOf } from '../compose.js';
 import { LOOPBACK } from '../localise.js';
-import { binariesOf } from '../prerequisites.js';
+import { Advice } from '../paths.js';
+import { postgresBinaries } from '../prerequisites.js';
 import { reachableFolder, user } from '../server-user.js';
-import type { Program } from './program.js';
+import type { Context, Program } from './program.js';
+
+/** Only the major version that made a data folder can open it. */
+export function binariesForData(data: string): Promise<string> {
+  const major = Number(readFileSync(join(data, 'PG_VERSION'), 'utf8'));
+  const asked = askedVersion() ?? major;
+  if (asked === major) return postgresBinaries({ major, isRequired: true });
+  throw new Advice(
+    `The data belongs to PostgreSQL ${major}. Unset POSTGRES_VERSION, or run: npm run stack -- reset`,
+  );
+}
+
+/** New data gets the version that was asked for, or else the image's if that can be had. */
+function binariesFor({ name, service, directory }: Context): Promise<string> {
+  const data = join(directory, name, 'data');
+  if (existsSync(data)) return binariesForData(data);
+  const asked = askedVersion();
+  const major = asked ?? Number.parseInt(tagOf(service));
+  return postgresBinaries({ major, isRequired: asked !== undefined });
+}
+
+function askedVersion(): number | undefined {
+  const { POSTGRES_VERSION: asked } = process.env;
+  if (!asked) return undefined;
+  if (/^\d+$/.test(asked)) return Number(asked);
+  throw new Advice('POSTGRES_VERSION must be a major version, such as 17');
+}
 
 export const postgres: Program = {
-  async prepare({ name, service, port, directory }) {
-    const bin = await binariesOf('postgres');
+  async prepare(context) {
+    const { name, service, port, directory } = context;
+    const bin = await binariesFor(context);
     const home = await reachableFolder(join(directory, name));
     const data = join(home, 'data');
     if (!existsSync(data)) {
@@ -39,19 +68,20 @@ export const postgres: Program = {
     };
   },
 
-  async isReady({ port }) {
-    const probe = join(await binariesOf('postgres'), 'pg_isready');
-    return !(
-      await execa(probe, ['-h', LOOPBACK, '-p', String(port), '-U', 'postgres'], { reject: false })
-    ).failed;
+  async isReady(context) {
+    const probe = join(await binariesFor(context), 'pg_isready');
+    const options = ['-h', LOOPBACK, '-p', String(context.port), '-U', 'postgres'];
+    return !(await execa(probe, options, { reject: false })).failed;
   },
 
   stopSignal: 'SIGINT',
 };
 
 export const psql: Program = {
-  async prepare({ service: { command, environment } }) {
-    await execa(join(await binariesOf('postgres'), 'psql'), command.slice(1), {
+  async prepare(context) {
+    const { command, environment, depends_on } = context.service;
+    const [server = context.name] = Object.keys(depends_on);
+    await execa(join(await binariesFor({ ...context, name: server }), 'psql'), command.slice(1), {
       env: { PGDATABASE: 'postgres', ...environment },
     });
     return undefined;
