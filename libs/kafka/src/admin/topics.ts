@@ -1,7 +1,9 @@
 import { liveGauge } from '@app/service';
 import { Injectable } from '@nestjs/common';
+import { DiscoveryService, MetadataScanner } from '@nestjs/core';
 import kafkajs from 'kafkajs';
 import { z } from 'zod';
+import { subscribedTopics } from '../consumer/subscriptions.js';
 import { KafkaAdmin } from './kafka-admin.js';
 
 /** The most replicas that can consume a topic. The connector's configuration says the same. */
@@ -32,9 +34,14 @@ export interface Extent {
 /** The topics that this service consumes. */
 @Injectable()
 export class Topics {
-  names: string[] = [];
+  readonly names: string[];
 
-  constructor(private readonly admin: KafkaAdmin) {
+  constructor(
+    private readonly admin: KafkaAdmin,
+    discovery: DiscoveryService,
+    scanner: MetadataScanner,
+  ) {
+    this.names = subscribedTopics(discovery, scanner);
     liveGauge('kafka_consumer_lag', 'Records not yet committed', ['topic', 'partition'], async () =>
       (await this.progress()).map(({ topic, partition, lag }) => ({
         topic,

@@ -1,5 +1,4 @@
 import { Database } from '@app/database';
-import { topicOf } from '@app/events';
 import { Deliveries, PoisonMessageGuard, Receiver } from '@app/inbox';
 import { Checks, messageOf, PeriodicTasks, SECOND, within } from '@app/service';
 import { Injectable } from '@nestjs/common';
@@ -43,7 +42,7 @@ export class KafkaTransport extends Server implements CustomTransportStrategy {
   /** It does not wait for the broker: a service takes requests while Kafka is down. */
   async listen(callback: (error?: unknown) => void): Promise<void> {
     try {
-      this.topics.names = [...new Set(this.receiver.bind(this.getHandlers()).map(topicOf))];
+      this.receiver.bind(this.getHandlers());
       await this.retention.assertSafe();
       this.checks.pipeline.set('consumer', async () => {
         const trouble = this.member ? this.member.trouble() : 'The consumer is not connected';

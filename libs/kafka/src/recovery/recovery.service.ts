@@ -95,6 +95,7 @@ export class RecoveryService implements OnModuleInit {
       if (state === 'replaced')
         await asOnlyReplica(this.database, (keepLock) => this.recover(keepLock));
     }
+    // Only a new inspection may open the gate: the database can have changed again meanwhile.
     const after = await inspect(this.database);
     if (after.state === 'unchanged') this.database.gate.open(INCARNATION, after.incarnation);
   }
