@@ -11,13 +11,23 @@ export const CRASH_POINTS = [
 
 export type CrashPoint = (typeof CRASH_POINTS)[number];
 
-/** The text that a subject must contain, by point. Only `DEMO_MODE` has a route that fills it. */
-export const armedCrashPoints = new Map<CrashPoint, string>();
+/** `kill` dies as if by a power cut. `throw` fails the work, as a bug would, until it is disarmed. */
+export const CRASH_ACTIONS = ['kill', 'throw'] as const;
 
-/** Dies as if by a power cut, if this point is armed for this subject. */
+interface Arming {
+  /** The text that a subject must contain. */
+  match: string;
+  action: (typeof CRASH_ACTIONS)[number];
+}
+
+/** Only `DEMO_MODE` has a route that fills it. */
+export const armedCrashPoints = new Map<CrashPoint, Arming>();
+
+/** Dies or throws, if this point is armed for this subject. */
 export function crashPoint(point: CrashPoint, subject: () => unknown): void {
-  const match = armedCrashPoints.get(point);
-  if (match === undefined || !JSON.stringify(subject()).includes(match)) return;
+  const armed = armedCrashPoints.get(point);
+  if (!armed || !JSON.stringify(subject()).includes(armed.match)) return;
+  if (armed.action === 'throw') throw new Error(`Failing on purpose at ${point}`);
   Logger.fatal(`Crashing on purpose at ${point}`, 'CrashPoints');
   process.kill(process.pid, 'SIGKILL');
 }
