@@ -32,10 +32,7 @@ export const DeadLetterView = z.object({
     value: base64,
     headers: z.array(z.object({ name: z.string(), value: base64 })),
   }),
-  note: z
-    .string()
-    .nullable()
-    .meta({ description: 'Why it was discarded, or its expiry overridden' }),
+  note: z.string().nullable().meta({ description: 'Why it was redriven or discarded' }),
   createdAt: timestamp,
   resolvedAt: timestamp.nullable(),
 });

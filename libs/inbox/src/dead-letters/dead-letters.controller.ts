@@ -23,12 +23,12 @@ const override = text(500).optional().meta({
   description: 'Why an `expired` operation is known not to have been applied. It is recorded',
 });
 const note = text(500).optional();
-const Redrive = z.strictObject({ override }).default({}).meta({ example: {} });
+const Redrive = z.strictObject({ override, note }).default({}).meta({ example: {} });
 const Discard = z
   .strictObject({ note })
   .default({})
   .meta({ example: { note: 'Sent by mistake' } });
-const RedriveAll = Filter.extend({ override }).meta({ example: { reason: 'failed' } });
+const RedriveAll = Filter.extend({ override, note }).meta({ example: { reason: 'failed' } });
 const DiscardAll = Filter.extend({ note })
   .refine((filter) => filter.reason ?? filter.operationId, 'Give a reason or an operationId')
   .meta({ example: { reason: 'invalid', note: 'Sent by mistake' } });
@@ -70,7 +70,7 @@ export class DeadLettersController {
   ): Promise<DeadLetterView> {
     const letter = await this.find(id);
     if (letter.reason === 'gap') throw new Problem(409, `It holds no message. ${letter.error}`);
-    if (letter.status === 'open') await this.redrives.redrive([letter], body.override);
+    if (letter.status === 'open') await this.redrives.redrive([letter], body);
     const after = await this.read(id);
     if (after.status === 'redriven') return after;
     if (after.status === 'discarded') throw new Problem(409, 'It has been discarded');
@@ -93,7 +93,7 @@ export class DeadLettersController {
   @Post('redrive')
   @Replies(200, TallyView, 'Redrive every open dead letter that matches, oldest first')
   redriveAll(@Body({ schema: RedriveAll }) body: z.output<typeof RedriveAll>): Promise<Tally> {
-    return this.redrives.redriveAll(body, body.override);
+    return this.redrives.redriveAll(body, body);
   }
 
   @Post('discard')

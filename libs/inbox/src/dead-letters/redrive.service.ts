@@ -9,6 +9,12 @@ import { DeadLettersService, type LetterQuery } from './dead-letters.service.js'
 
 type Filter = Pick<LetterQuery, 'reason' | 'operationId'>;
 
+/** What an operator says about a redrive. Both are recorded. */
+interface Reasons {
+  override?: string | undefined;
+  note?: string | undefined;
+}
+
 export interface Tally {
   matched: number;
   resolved: number;
@@ -27,7 +33,7 @@ export class RedriveService {
   ) {}
 
   /** A letter is closed after its work commits. A crash between them leaves a harmless replay. */
-  async redrive(letters: DeadLetter[], override: string | undefined): Promise<number> {
+  async redrive(letters: DeadLetter[], { override, note }: Reasons): Promise<number> {
     const applied: string[] = [];
     const tails = new Map<string, Promise<void>>();
     // Letters with one key go in order, and different keys side by side.
@@ -39,16 +45,17 @@ export class RedriveService {
       tails.set(key, tails.get(key)?.then(apply) ?? apply());
     }
     await Promise.all(tails.values());
-    await this.letters.close(applied, 'redriven', override);
+    const recorded = [override, note].filter(Boolean).join('. ') || undefined;
+    await this.letters.close(applied, 'redriven', recorded);
     return applied.length;
   }
 
   /** A gap holds no message, so it is left open. */
-  redriveAll(filter: Filter, override: string | undefined): Promise<Tally> {
+  redriveAll(filter: Filter, reasons: Reasons): Promise<Tally> {
     return this.inPages(filter, (letters) =>
       this.redrive(
         letters.filter(({ reason }) => reason !== 'gap'),
-        override,
+        reasons,
       ),
     );
   }
