@@ -2,7 +2,14 @@ import { defineConfig } from 'vitest/config';
 import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 /** They share a stack, in this order: the first needs it empty, and the last deletes its topics. */
-const RECOVERY = ['test/upgrade.test.ts', 'test/chaos.test.ts', 'test/recovery.test.ts'];
+const RECOVERY = [
+  'test/upgrade.test.ts',
+  'test/chaos.test.ts',
+  // strip:start
+  'apps/demo/test/restore.stack.test.ts',
+  // strip:end
+  'test/recovery.test.ts',
+];
 
 class RecoveryInOrder extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
