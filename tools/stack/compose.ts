@@ -1,11 +1,23 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
-import { parseEnv } from 'node:util';
+import { resolve } from 'node:path';
 import { parse } from 'yaml';
 import { z } from 'zod';
-import { Advice, ROOT } from './paths.js';
+import { interpolate, type Variables } from './interpolation.js';
+import { Advice, progress, ROOT } from './paths.js';
 
-export type Variables = Record<string, string>;
+export { userVariables } from './env-file.js';
+export type { Variables };
+
+const port = z.string().refine(
+  (mapping) => {
+    const published = Number(/^127\.0\.0\.1:(\d+):\d+$/.exec(mapping)?.[1]);
+    return published > 0 && published < 65_536;
+  },
+  {
+    error: ({ input }) =>
+      `Expected a port from 1 to 65535 on 127.0.0.1, and not ${String(input)}. Check .env`,
+  },
+);
 
 const Service = z.object({
   /** None for an app, which is built. */
@@ -13,7 +25,8 @@ const Service = z.object({
   command: z.array(z.string()).default([]),
   working_dir: z.string().optional(),
   environment: z.record(z.string(), z.coerce.string()).default({}),
-  ports: z.array(z.string().regex(/^127\.0\.0\.1:\d+:\d+$/)).default([]),
+  ports: z.array(port).default([]),
+  env_file: z.never('Only Docker reads it. List the variables under environment').optional(),
   volumes: z.array(z.string()).default([]),
   depends_on: z.record(z.string(), z.unknown()).default({}),
 });
@@ -25,22 +38,9 @@ type Written = Partial<Service> & {
   extends?: { file: string; service: string };
 };
 
-/** `${NAME}`, `${NAME:-default}` and the escape `$$`. */
-const VARIABLE = /\$\$|\$\{(\w+)(?::-([^}]*))?\}/g;
-
-/** As for compose, the environment outranks `.env`. */
-export function userVariables(): Variables {
-  const file = join(ROOT, '.env');
-  const text = existsSync(file) ? new TextDecoder().decode(readFileSync(file)) : '';
-  return { ...parseEnv(text), ...process.env } as Variables;
-}
-
 /** The variables that choose published ports. */
 export function portVariables(files: string[]): string[] {
-  const names = files.flatMap((file) =>
-    [...read(file).matchAll(VARIABLE)].map(([, name]) => name ?? ''),
-  );
-  return [...new Set(names.filter((name) => name.endsWith('_PORT')))];
+  return [...new Set(files.flatMap((file) => read(file).match(/(?<=\$\{?)\w+_PORT\b/g) ?? []))];
 }
 
 /** Reads the services that start by default. A later file overrides an earlier one. */
@@ -53,21 +53,40 @@ export function readCompose(files: string[], variables: Variables): Services {
     }
   }
   const byDefault = Object.entries(merged).filter(([, { profiles }]) => !profiles);
-  return z.record(z.string(), Service).parse(Object.fromEntries(byDefault));
+  const parsed = z.record(z.string(), Service).safeParse(Object.fromEntries(byDefault));
+  if (parsed.success) return parsed.data;
+  const { path, message } = parsed.error.issues[0]!;
+  throw new Advice(`${files.join(', ')}: ${path.join('.')}: ${message}`);
 }
 
 function servicesIn(file: string, variables: Variables): Record<string, Written> {
-  const interpolate = (_key: unknown, value: unknown): unknown =>
-    typeof value === 'string'
-      ? value.replace(VARIABLE, (_, name?: string, fallback = '') =>
-          name ? variables[name] || String(fallback) : '$',
-        )
-      : value;
-  const { services } = parse(read(file), interpolate, {
+  const warn = (name: string): string => {
+    progress(`${file}: ${name} is not set, so it is empty`);
+    return '';
+  };
+  const revive = (key: string, value: unknown): unknown => {
+    try {
+      if (key === 'environment') return toMap(value ?? {}, variables);
+      return typeof value === 'string' ? interpolate(value, variables, warn) : value;
+    } catch (error) {
+      throw new Advice(`${file}: ${key}: ${(error as Error).message}`);
+    }
+  };
+  const { services } = parse(read(file), {
     merge: true,
     customTags: [{ tag: '!override', collection: 'seq', resolve: (list) => list }],
-  }) as { services: Record<string, Written> };
-  return services;
+  }) as { services: unknown };
+  // As a copy, or what two services share by an anchor would be interpolated twice.
+  return JSON.parse(JSON.stringify(services), revive) as Record<string, Written>;
+}
+
+/** It may be a list of `NAME=value`. A name without a value takes the user's, if there is one. */
+function toMap(environment: object, variables: Variables): Record<string, unknown> {
+  const entries: [string, unknown][] = Array.isArray(environment)
+    ? environment.map((each: string) => each.split(/=(.*)/s, 2) as [string, unknown])
+    : Object.entries(environment);
+  const filled = entries.map(([name, value]) => [name, value ?? variables[name]] as const);
+  return Object.fromEntries(filled.filter(([, value]) => value !== undefined));
 }
 
 /** Ports are replaced, which compose does for `ports: !override`. Volumes merge by their target. */
