@@ -9,7 +9,7 @@ export type Occurrence = Readonly<Record<string, string | number>>;
 export type Header = readonly [name: string, value: Buffer | null];
 type Headers = readonly Header[];
 
-/** A CloudEvent in binary mode, as the bytes that arrived. */
+/** A CloudEvent, as the bytes that arrived. This file reads binary mode: see `toBinaryMode`. */
 export interface Message {
   readonly occurrence: Occurrence;
   readonly key: Buffer | null;
@@ -28,13 +28,13 @@ export function invalid(message: string): NonRetryableError {
   return new NonRetryableError(message, { reason: 'invalid' });
 }
 
-function parse<Output>(schema: z.ZodType<Output>, input: unknown, what: string): Output {
+export function parse<Output>(schema: z.ZodType<Output>, input: unknown, what: string): Output {
   const parsed = schema.safeParse(input);
   if (parsed.success) return parsed.data;
   throw invalid(`${what}: ${explain(parsed.error.issues)}`);
 }
 
-function decode<Output>(what: string, read: () => Output): Output {
+export function decode<Output>(what: string, read: () => Output): Output {
   try {
     return read();
   } catch (error) {
@@ -57,10 +57,20 @@ export function readHeader(headers: Headers, name: string): string | undefined {
   return found;
 }
 
+/** The media type of an event in structured mode. */
+export function structuredFormat(headers: Headers): string | undefined {
+  const type = headers.find(([name]) => name.toLowerCase() === 'content-type')?.[1];
+  return /application\/cloudevents[\w+-]*/i.exec(String(type))?.[0].toLowerCase();
+}
+
 function required<Output>(headers: Headers, name: string, schema: z.ZodType<Output>): Output {
   const value = readHeader(headers, name);
-  if (value === undefined) throw invalid(`${name}: Header is missing`);
-  return parse(schema, value, name);
+  if (value !== undefined) return parse(schema, value, name);
+  throw invalid(
+    structuredFormat(headers)
+      ? `${name.replace('ce_', '')}: Attribute is missing`
+      : `${name}: Header is missing`,
+  );
 }
 
 export function readType(headers: Headers): string {
@@ -88,10 +98,11 @@ export function readNotBefore(headers: Headers): Date | undefined {
   return value ? new Date(parse(instant, value, 'not-before')) : undefined;
 }
 
-export function readPayload<Payload>({ value }: Message, schema: z.ZodType<Payload>): Payload {
+export function readJson({ value }: Message): unknown {
   if (!value) throw invalid('The value is null');
-  const json = decode('The value is not JSON in UTF-8', (): unknown =>
-    JSON.parse(utf8.decode(value)),
-  );
-  return parse(schema, json, 'The value does not fit its schema');
+  return decode('The value is not JSON in UTF-8', (): unknown => JSON.parse(utf8.decode(value)));
+}
+
+export function readPayload<Payload>(message: Message, schema: z.ZodType<Payload>): Payload {
+  return parse(schema, readJson(message), 'The value does not fit its schema');
 }

@@ -16,6 +16,7 @@ import {
   type Message,
 } from './message.js';
 import { storable } from './stored-message.js';
+import { toBinaryMode } from './structured-mode.js';
 
 const passedOver = new Counter({
   name: 'inbox_ignored_events_total',
@@ -106,14 +107,15 @@ export class Receiver {
    * @throws NonRetryableError for a message that is not a well-formed event.
    */
   read(message: Message): ReceivedEvent | undefined {
-    const { headers } = message;
+    const binary = toBinaryMode(message);
+    const { headers } = binary;
     const type = readType(headers);
     const routes = this.routes.get(type);
     if (!routes) return this.passOver(type);
     const [operation, notBefore] = [readOperation(headers), readNotBefore(headers)];
     const calls = routes.map((route) => ({
       route,
-      payload: readPayload(message, route.type.schema),
+      payload: readPayload(binary, route.type.schema),
     }));
     const { route, payload } = calls[0]!;
     const key = `${route.type.aggregate}/${lowerUuids(route.type.key(payload))}`;

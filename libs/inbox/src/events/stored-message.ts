@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { readOperationId, type Message, type Occurrence } from './message.js';
+import { toBinaryMode } from './structured-mode.js';
 
 /** A message as a dead letter or a waiting message keeps it: byte for byte. */
 export interface StoredMessage {
@@ -49,7 +50,7 @@ export function storable(text: string, maxLength = 2000): string {
 
 export function operationIdOf(message: Message): string | null {
   try {
-    return readOperationId(message.headers);
+    return readOperationId(toBinaryMode(message).headers);
   } catch {
     return null;
   }
