@@ -12,6 +12,7 @@ import { Deliveries } from './events/deliveries.js';
 import { PoisonMessageGuard } from './events/poison-message.guard.js';
 import { Receiver } from './events/receiver.js';
 import { Idempotency } from './http/idempotency.js';
+import { ReplyPruner } from './http/reply.pruner.js';
 import { inboxSchema } from './inbox.schema.js';
 import { InboxSettings } from './inbox.settings.js';
 import { RetryWorker } from './waiting/retry.worker.js';
@@ -29,6 +30,7 @@ const forTransports = [Receiver, Deliveries, PoisonMessageGuard, DeadLettersServ
     provideSettings(InboxSettings),
     InboxService,
     Idempotency,
+    ReplyPruner,
     ...forTransports,
     Attempts,
     RetryWorker,

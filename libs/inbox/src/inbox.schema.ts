@@ -122,7 +122,24 @@ class OneSpelling1799100000021 implements MigrationInterface {
   async down(): Promise<void> {}
 }
 
+class ExpiredResults1799100000022 implements MigrationInterface {
+  async up(runner: QueryRunner): Promise<void> {
+    await runner.query(
+      'ALTER TABLE applied_operations ADD result_expired boolean NOT NULL DEFAULT false',
+    );
+  }
+
+  async down(runner: QueryRunner): Promise<void> {
+    await runner.query('ALTER TABLE applied_operations DROP result_expired');
+  }
+}
+
 export const inboxSchema: Schema = {
   entities: [AppliedOperation],
-  migrations: [Inbox1798848000002, WaitingMessages1799100000020, OneSpelling1799100000021],
+  migrations: [
+    Inbox1798848000002,
+    WaitingMessages1799100000020,
+    OneSpelling1799100000021,
+    ExpiredResults1799100000022,
+  ],
 };

@@ -18,6 +18,8 @@ type NameCaller = (request: any) => string | number | undefined;
 
 export class InboxSettings extends settings({
   INBOX_RETENTION_DAYS: positive(90),
+  /** Without it, the reply to a request is kept for good. Its key always is. */
+  REPLY_RETENTION_DAYS: z.coerce.number().int().positive().optional(),
   /** For how long a failing message is retried, unless its handler sets `retryForMs`. */
   INBOX_RETRY_FOR_MS: z.coerce.number().int().min(0).default(HOUR),
   CLOCK_SKEW_MS: clockSkew,

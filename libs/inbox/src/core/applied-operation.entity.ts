@@ -11,4 +11,6 @@ export class AppliedOperation {
   /** What pruning goes by. An operation without one is kept for good. */
   @Column('timestamptz', { name: 'operation_time', nullable: true }) operationTime!: Date | null;
   @Column('timestamptz', { name: 'applied_at' }) appliedAt!: Date;
+  /** A request's result has been deleted. The claim stays, so that its work is never done again. */
+  @Column('boolean', { name: 'result_expired' }) resultExpired!: boolean;
 }

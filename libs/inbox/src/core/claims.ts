@@ -8,9 +8,10 @@ import {
 import { HOUR } from '@app/service';
 import { AppliedOperation } from './applied-operation.entity.js';
 
-export type ClaimRow = Omit<AppliedOperation, 'appliedAt'>;
+export type ClaimRow = Omit<AppliedOperation, 'appliedAt' | 'resultExpired'>;
 export type ClaimKey = Pick<ClaimRow, 'operationId' | 'consumerScope'>;
-export type Holder = ClaimKey & Pick<ClaimRow, 'intentFingerprint' | 'resultJson'>;
+export type Holder = ClaimKey &
+  Pick<ClaimRow, 'intentFingerprint' | 'resultJson'> & { resultExpired?: boolean };
 
 /** Another transaction has committed one of these claims first. A new attempt will replay it. */
 export class ClaimRaceLost extends DatabaseBusy {}
@@ -35,7 +36,8 @@ export class Claims {
   async load(keys: ClaimKey[]): Promise<void> {
     // LIMIT makes it one index lookup for each, even where the table has no statistics yet.
     const stored = await this.tx.query<Holder>(
-      `SELECT ${KEY}, intent_fingerprint AS "intentFingerprint", result_json AS "resultJson"
+      `SELECT ${KEY}, intent_fingerprint AS "intentFingerprint", result_json AS "resultJson",
+         result_expired AS "resultExpired"
        FROM ${GIVEN}, LATERAL (SELECT * FROM applied_operations WHERE ${IS_GIVEN} LIMIT 1) AS stored`,
       columnsOf(keys),
     );

@@ -132,10 +132,12 @@ export class InboxService {
         outcomes.push({ kind: 'applied', result });
       } else if (!holder) {
         outcomes.push({ kind: 'expired' });
-      } else if (isSameIntent(holder, item)) {
-        outcomes.push({ kind: 'replayed', result: holder.resultJson });
-      } else {
+      } else if (!isSameIntent(holder, item)) {
         outcomes.push({ kind: 'conflict' });
+      } else if (holder.resultExpired) {
+        outcomes.push({ kind: 'expired' });
+      } else {
+        outcomes.push({ kind: 'replayed', result: holder.resultJson });
       }
     }
 

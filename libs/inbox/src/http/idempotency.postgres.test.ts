@@ -1,8 +1,10 @@
+import { Database } from '@app/database';
 import { Body, Controller, Post } from '@nestjs/common';
 import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { libraries, ownDataSource, plainApp } from '../../../../test/support/plain-app.js';
 import { Idempotency, Idempotent, type IdempotentRequest } from './idempotency.js';
+import { ReplyPruner } from './reply.pruner.js';
 
 @Controller('tickets')
 class Tickets {
@@ -29,17 +31,18 @@ const signIn = {
 };
 
 async function start(options = {}) {
-  const { api } = await plainApp({
+  const { api, app } = await plainApp({
     imports: [await ownDataSource(), ...libraries(options)],
     controllers: [Tickets],
     configure: (app) => app.useGlobalGuards(signIn),
   });
-  return (user, seat = 1) =>
+  const buy = (user, seat = 1) =>
     api.send('POST', '/tickets', {
       key: 'one-key',
       body: { seat },
       headers: { 'x-user': JSON.stringify(user) },
     });
+  return Object.assign(buy, { app });
 }
 
 test.for([
@@ -80,4 +83,43 @@ test('a key that was stored before callers were named still answers its retry', 
 test('a signed-in user who has neither `sub` nor `id` is refused, and shares no keys', async () => {
   const buy = await start();
   expect((await buy({ userId: 'ann' })).status).toBe(500);
+});
+
+/** Ann's reply is 31 days old, Bob's 29. An event's result and many other replies are 31 days old too. */
+async function afterAMonth(options) {
+  const buy = await start(options);
+  const database = buy.app.get(Database);
+  const age = (days) =>
+    database.query(
+      `UPDATE applied_operations SET applied_at = applied_at - interval '${days} days'`,
+    );
+  await database.query(`
+    INSERT INTO applied_operations (consumer_scope, operation_id, intent_fingerprint, result_json, operation_time)
+    SELECT 'other', n, repeat('0', 1000), '{}', CASE n WHEN 0 THEN now() END FROM generate_series(0, 3000) AS n`);
+  const ann = await buy({ sub: 'ann' });
+  await age(2);
+  const bob = await buy({ sub: 'bob' });
+  await age(29);
+  await buy.app.get(ReplyPruner).prune();
+  const results = await database.query(
+    'SELECT FROM applied_operations WHERE result_json IS NOT NULL',
+  );
+  return { buy, ann, bob, kept: results.length };
+}
+
+test('a reply past its retention is deleted, and its key never does the work again', async () => {
+  const { buy, bob, kept } = await afterAMonth({ replyRetentionDays: 30 });
+  expect(kept).toBe(2);
+  expect(await buy({ sub: 'ann' })).toMatchObject({
+    status: 410,
+    body: expect.toSatisfy((body) => JSON.stringify(body).includes('no longer kept')),
+  });
+  expect((await buy({ sub: 'ann' }, 2)).status).toBe(422);
+  expect((await buy({ sub: 'bob' })).body).toEqual(bob.body);
+});
+
+test('by default, a reply is kept for good', async () => {
+  const { buy, ann, kept } = await afterAMonth({});
+  expect(kept).toBe(3003);
+  expect((await buy({ sub: 'ann' })).body).toEqual(ann.body);
 });

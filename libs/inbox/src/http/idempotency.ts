@@ -68,7 +68,13 @@ export class Idempotency {
       if (!(error instanceof ClaimInProgress)) throw error;
       throw new Problem(409, 'Idempotency-Key: Its first request is still running. Try again');
     });
-    if (!('result' in outcome)) {
+    if (outcome.kind === 'expired') {
+      throw new Problem(
+        410,
+        'Idempotency-Key: Its request was carried out, and the reply is no longer kept',
+      );
+    }
+    if (outcome.kind === 'conflict') {
       throw new Problem(
         422,
         'Idempotency-Key: Was already used for another request. Use a new key',
