@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { httpUrl, httpUrlWithLogin, settings } from './settings.js';
+import { httpUrl, httpUrlWithLogin, ServiceSettings, settings } from './settings.js';
 
 class Urls extends settings({ API_URL: httpUrl }) {}
 
@@ -34,4 +34,15 @@ test.for([
 
 test('a login is kept for a client that sends it', () => {
   expect(httpUrlWithLogin.parse('http://shop:p%40ss@connect/')).toBe('http://shop:p%40ss@connect');
+});
+
+test.for(['http://0.0.0.0', '0.0.0.0:3000'])('the host %j is refused by name', (HOST) => {
+  expect(() => new ServiceSettings({ HOST })).toThrow('HOST: Expected a name or an IP address');
+});
+
+test('a blank variable is one that is not set, and an IPv6 host may have its brackets', () => {
+  expect(new ServiceSettings({ PORT: ' ', HOST: '[::]' })).toMatchObject({
+    PORT: 3000,
+    HOST: '::',
+  });
 });

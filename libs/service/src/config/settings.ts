@@ -1,3 +1,4 @@
+import { isIP } from 'node:net';
 import { z } from 'zod';
 import { explain } from '../runtime/errors.js';
 
@@ -12,8 +13,12 @@ export function settings<Shape extends z.ZodRawShape>(
   const schema = z.object(shape);
   return class {
     constructor(environment: Environment = process.env) {
-      // Compose passes a variable that is not set as an empty string.
-      const given = Object.fromEntries(Object.entries(environment).filter(([, value]) => value));
+      // Compose passes a variable that is not set as an empty string. A blank one would read as 0.
+      const given = Object.fromEntries(
+        Object.entries(environment).filter(([, value]) =>
+          typeof value === 'string' ? value.trim() : value,
+        ),
+      );
       const parsed = schema.safeParse(given, {
         error: (issue) => (issue.input === undefined ? 'Not set' : undefined),
       });
@@ -68,7 +73,14 @@ export const httpUrl = httpUrlWithLogin.refine(
 );
 
 export class ServiceSettings extends settings({
-  HOST: z.string().default('127.0.0.1'),
+  HOST: z
+    .string()
+    .trim()
+    .overwrite((host) => host.replace(/^\[(.*)\]$/, '$1'))
+    .refine((host) => isIP(host) || /^[\w.-]+$/.test(host), {
+      error: 'Expected a name or an IP address, with no scheme or port',
+    })
+    .default('127.0.0.1'),
   PORT: z.coerce.number().int().min(0).max(65_535).default(3000),
   DEMO_MODE: z.stringbool().default(false),
   LOG_LEVEL: z
