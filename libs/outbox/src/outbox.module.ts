@@ -3,6 +3,7 @@ import { BadConfiguration, configurable, OperationsModule, provideSettings } fro
 import { Module, type OnModuleInit } from '@nestjs/common';
 import { Connect } from './connector/connect.js';
 import { Connector } from './connector/connector.js';
+import { Names, readNames } from './connector/names.js';
 import { Slot } from './connector/slot.js';
 import { OutboxEvent } from './outbox-event.entity.js';
 import { OutboxController } from './outbox.controller.js';
@@ -20,6 +21,7 @@ import { Republisher } from './republisher.js';
     Outbox,
     Republisher,
     OutboxPruner,
+    { provide: Names, inject: [Database], useFactory: readNames },
     Connect,
     Connector,
     Slot,

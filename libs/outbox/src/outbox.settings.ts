@@ -1,9 +1,9 @@
-import { positive, SECOND, settings } from '@app/service';
+import { httpUrlWithLogin, positive, SECOND, settings } from '@app/service';
 import { z } from 'zod';
 
 export class OutboxSettings extends settings({
   /** Without it, the service knows of the connector only through its replication slot. */
-  CONNECT_URL: z.url({ protocol: /^https?$/ }).optional(),
+  CONNECT_URL: httpUrlWithLogin.optional(),
   /** Without it, someone else registers the connector and restarts it. */
   CONNECTOR_FILE: z.string().optional(),
   /** A healthy slot advances each time that Connect flushes its offsets: every 60 s by default. */

@@ -1,9 +1,9 @@
-import { createDataSource, Database, DatabaseSettings } from '@app/database';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import { OutboxSettings } from '../outbox.settings.js';
 import { Connect } from './connect.js';
+import { Names } from './names.js';
 
 test("a managed Connect is called under its URL's path, with its URL's login", async () => {
   const echo = createServer(({ url, headers }, reply) =>
@@ -15,12 +15,7 @@ test("a managed Connect is called under its URL's path, with its URL's login", a
 
   const connect = new Connect(
     new OutboxSettings({ CONNECT_URL: `http://shop:p%40ss@127.0.0.1:${port}/team/` }),
-    new Database(
-      createDataSource(
-        new DatabaseSettings({ DATABASE_URL: 'postgres://127.0.0.1/orders?sslmode=verify-full' }),
-        [],
-      ),
-    ),
+    new Names('orders'),
   );
 
   expect(await connect.call('GET', 'status')).toEqual([

@@ -1,21 +1,19 @@
-import { Database } from '@app/database';
 import { messageOf, SECOND } from '@app/service';
 import { Injectable } from '@nestjs/common';
 import { request } from 'undici';
 import { OutboxSettings } from '../outbox.settings.js';
+import { Names } from './names.js';
 
 /** Kafka Connect's REST API, for the connector that publishes this service's outbox. */
 @Injectable()
 export class Connect {
-  readonly database: string;
-  readonly connector: string;
-
   constructor(
     readonly config: OutboxSettings,
-    { source }: Database,
-  ) {
-    this.database = source.driver.database!;
-    this.connector = `${this.database}-outbox`;
+    readonly names: Names,
+  ) {}
+
+  get connector(): string {
+    return this.names.connector;
   }
 
   /** Calls a route under the connector. Returns undefined if there is no such connector. */
@@ -24,7 +22,7 @@ export class Connect {
     route: string,
     payload?: object,
   ): Promise<Reply | undefined> {
-    const url = `${this.config.CONNECT_URL?.replace(/\/$/, '')}/connectors/${this.connector}/${route}`;
+    const url = `${this.config.CONNECT_URL}/connectors/${encodeURIComponent(this.connector)}/${route}`;
     // undici ignores credentials in a URL.
     const { username, password } = new URL(url);
     const login = Buffer.from(decodeURIComponent(`${username}:${password}`)).toString('base64');
@@ -32,7 +30,7 @@ export class Connect {
       method,
       headers: {
         'content-type': 'application/json',
-        authorization: username ? `Basic ${login}` : undefined,
+        authorization: username || password ? `Basic ${login}` : undefined,
       },
       body: payload && JSON.stringify(payload),
       signal: AbortSignal.timeout(15 * SECOND),

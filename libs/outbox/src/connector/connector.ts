@@ -1,9 +1,9 @@
 import { Checks, liveGauge, PeriodicTasks, SECOND } from '@app/service';
 import { Injectable, Logger } from '@nestjs/common';
-import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { Connect } from './connect.js';
+import { readConnectorFile } from './connector-file.js';
 import { Slot } from './slot.js';
 
 interface Part {
@@ -31,10 +31,8 @@ export class Connector {
     checks: Checks,
   ) {
     const { CONNECT_URL, CONNECTOR_FILE } = connect.config;
-    if (CONNECT_URL && CONNECTOR_FILE) {
-      const json = readFileSync(CONNECTOR_FILE, 'utf8').replaceAll('{database}', connect.database);
-      this.wanted = { ...(JSON.parse(json) as object), name: connect.connector };
-    }
+    if (CONNECT_URL && CONNECTOR_FILE)
+      this.wanted = readConnectorFile(CONNECTOR_FILE, connect.names);
     tasks.every(2 * SECOND, 'reach the connector', () => this.supervise());
     checks.pipeline.set('connector', () => this.assertStreaming());
     liveGauge('outbox_slot_stalled_seconds', 'Since the slot last advanced', [], async () => [
@@ -116,7 +114,7 @@ export class Connector {
   }
 
   private async assertStreaming(): Promise<void> {
-    const { connector, config } = this.connect;
+    const { connector, names, config } = this.connect;
     if (config.CONNECT_URL) {
       const parts = await this.parts();
       if (!parts) throw new Error(`${connector} is not registered in Kafka Connect`);
@@ -127,7 +125,8 @@ export class Connector {
       if (missing) throw new Error(`${connector} lacks ${missing}. Register the current file`);
     }
     const slot = await this.slot.read();
-    if (!slot) throw new Error('The replication slot is missing or has been invalidated');
+    if (!slot)
+      throw new Error(`The replication slot is missing or has been invalidated: ${names.slot}`);
     if (!slot.streamer) throw new Error('Debezium is not reading the replication slot');
     if (
       slot.confirmed === this.progress.confirmed &&

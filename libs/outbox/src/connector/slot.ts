@@ -1,6 +1,7 @@
 import { Database } from '@app/database';
 import { liveGauge } from '@app/service';
 import { Injectable } from '@nestjs/common';
+import { Names } from './names.js';
 
 export interface SlotState {
   /** The server process that streams to Debezium, if one does. */
@@ -24,7 +25,10 @@ export function hasPublished(then: SlotState, now: SlotState): boolean {
 /** The replication slot through which Debezium reads this database. */
 @Injectable()
 export class Slot {
-  constructor(private readonly database: Database) {
+  constructor(
+    private readonly database: Database,
+    private readonly names: Names,
+  ) {
     liveGauge('outbox_slot_lag_bytes', 'WAL that the connector has not confirmed', [], async () => {
       const slot = await this.read();
       return slot?.confirmed ? [{ value: Number(slot.written) - Number(slot.confirmed) }] : [];
@@ -32,13 +36,16 @@ export class Slot {
   }
 
   async read(): Promise<SlotState | undefined> {
-    const [slot] = await this.database.query<SlotState>(`
+    const [slot] = await this.database.query<SlotState>(
+      `
       SELECT active_pid AS streamer, confirmed_flush_lsn - '0/0' AS confirmed,
         pg_current_wal_insert_lsn() - '0/0' AS written,
         (SELECT min(xact_start) FROM pg_stat_activity
           WHERE datname = current_database() AND usename = current_user) AS "settledBefore"
       FROM pg_replication_slots
-      WHERE slot_name = current_database() || '_outbox' AND wal_status IS DISTINCT FROM 'lost'`);
+      WHERE slot_name = $1 AND wal_status IS DISTINCT FROM 'lost'`,
+      [this.names.slot],
+    );
     return slot;
   }
 }
