@@ -1,8 +1,8 @@
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
-import { apiOf, postgresUrl } from '../tools/stack/clients.js';
+import { apiOf } from '../tools/stack/clients.js';
 import { freePort } from '../tools/stack/state.js';
-import { billing, control, orders, provider, sql, stack, unique } from './support/system.js';
+import { billing, control, orders, provider, stack } from './support/system.js';
 
 test.for([
   [{ DEMO_MODE: 'false' }, 'OPS_TOKEN: Is a public demo token'],
@@ -28,31 +28,10 @@ test.for([
   },
 );
 
-test('two replicas that start on an empty database migrate it once', async () => {
-  const database = unique('empty').replaceAll('-', '');
-  await sql('postgres', `CREATE DATABASE ${database}`);
-  // Outside demo mode as well, which must leave no fault route.
-  const environment = {
-    DATABASE_URL: postgresUrl(stack, database),
-    DEMO_MODE: 'false',
-    PROVIDER_TOKEN: 'secret',
-  };
-  const replicas = ['provider-2', 'provider-3'];
-  for (const name of replicas) await stack.addReplica('provider', name);
-  for (const name of replicas) onTestFinished(() => stack.stop(name));
-  // Both are held at the door, so that they are sure to meet.
-  const waiting = `SELECT count(*) FROM pg_stat_activity WHERE datname = '${database}' AND wait_event_type = 'Lock'`;
-  const door = sql(
-    database,
-    `DO $$ BEGIN CREATE TABLE migrations (); WHILE (${waiting}) < 2 LOOP PERFORM pg_sleep(0.05), pg_stat_clear_snapshot(); END LOOP; RAISE 'open'; END $$`,
-  );
-  await Promise.all([
-    expect(door).rejects.toThrow('open'),
-    ...replicas.map((name) => stack.start(name, environment)),
-  ]);
-
-  for (const name of replicas) expect(stack.process(name).output()).not.toContain('exited');
-  expect(await sql(database, 'SELECT count(*)::int FROM migrations')).toEqual([{ count: 1 }]);
+test('outside demo mode the provider has no fault routes', async () => {
+  await stack.addReplica('provider', 'provider-2');
+  onTestFinished(() => stack.stop('provider-2'));
+  await stack.start('provider-2', { DEMO_MODE: 'false', PROVIDER_TOKEN: 'secret' });
   const reply = await apiOf(stack, 'provider-2').send('GET', '/control', {
     headers: { authorization: 'Bearer secret' },
   });

@@ -1,13 +1,21 @@
-import { positive, SECOND, settings } from '@app/service';
+import { messageOf, positive, SECOND, settings } from '@app/service';
 import { Logger } from '@nestjs/common';
-import { DataSource, DefaultNamingStrategy, type MigrationInterface } from 'typeorm';
+import type { ClientBase } from 'pg';
+import { DataSource, DefaultNamingStrategy, TypeORMError, type MigrationInterface } from 'typeorm';
 import { snakeCase } from 'typeorm/util/StringUtils.js';
 import { z } from 'zod';
+import { databaseUrl } from './database-url.js';
+import { configureSession } from './session-settings.js';
 
 export class DatabaseSettings extends settings({
-  DATABASE_URL: z.url({ protocol: /^postgres(ql)?$/ }),
+  DATABASE_URL: databaseUrl,
+  /** For migrations, where `DATABASE_URL` leads to a pooler. */
+  DATABASE_DIRECT_URL: databaseUrl.optional(),
   DATABASE_POOL_SIZE: positive(10),
+  DATABASE_MIGRATE_ON_START: z.stringbool().default(true),
 }) {}
+
+export type ConnectionSettings = Omit<DatabaseSettings, 'DATABASE_MIGRATE_ON_START'>;
 
 export class TransactionSettings extends settings({
   /** Frees the locks of a frozen replica or a handler that hangs. 0 turns it off, for a debugger. */
@@ -39,7 +47,7 @@ class SnakeCaseColumns extends DefaultNamingStrategy {
 }
 
 export function createDataSource(
-  { DATABASE_URL, DATABASE_POOL_SIZE }: DatabaseSettings,
+  { DATABASE_URL, DATABASE_POOL_SIZE }: ConnectionSettings,
   schemas: Schema[],
   timeouts: Partial<typeof TIMEOUTS> = TIMEOUTS,
 ): DataSource {
@@ -54,6 +62,21 @@ export function createDataSource(
     poolSize: DATABASE_POOL_SIZE,
     connectTimeoutMS: 3 * SECOND,
     poolErrorHandler: (error: Error) => Logger.warn(error.message, 'Database'),
-    extra: { ...timeouts, pipeline: true, keepAlive: true, idleTimeoutMillis: 60 * SECOND },
+    extra: {
+      // Not as start-up parameters, which a pooler refuses.
+      onConnect: (client: ClientBase) => configureSession(client, timeouts),
+      query_timeout: timeouts.query_timeout,
+      pipeline: true,
+      keepAlive: true,
+      idleTimeoutMillis: 60 * SECOND,
+    },
+  });
+}
+
+/** Connects, or names the variable that is to blame. */
+export function connect(source: DataSource, variable: string): Promise<DataSource> {
+  return source.initialize().catch((cause: unknown) => {
+    if (cause instanceof TypeORMError) throw cause;
+    throw new Error(`Cannot connect to ${variable}: ${messageOf(cause)}`, { cause });
   });
 }

@@ -1,6 +1,7 @@
 import {
   BadConfiguration,
   Checks,
+  commands,
   configurable,
   MonitoringModule,
   provideSettings,
@@ -9,13 +10,14 @@ import { Module, type DynamicModule } from '@nestjs/common';
 import { DiscoveryModule, DiscoveryService } from '@nestjs/core';
 import { DataSource, EntityManager } from 'typeorm';
 import {
+  connect,
   createDataSource,
   DatabaseSettings,
   TransactionSettings,
   type Schema,
 } from './data-source.js';
 import { Database } from './database.js';
-import { migrate } from './migrations.js';
+import { ensureMigrated, migrate } from './migrations.js';
 
 /** Provides what `TypeOrmModule.forRoot` would, so `TypeOrmModule.forFeature` works with it. */
 @Module({})
@@ -35,11 +37,15 @@ class DataSourceModule {
   exports: [Database],
 })
 export class DatabaseModule extends configurable(TransactionSettings) {
-  /** Connects to `DATABASE_URL` and runs the migrations. It replaces `TypeOrmModule.forRoot`. */
+  /**
+   * Connects to `DATABASE_URL` and runs the migrations. It replaces `TypeOrmModule.forRoot`. It also
+   * gives the service the command `migrate`.
+   */
   static register(schemas: Schema[]): DynamicModule {
-    async function connect(config: DatabaseSettings): Promise<DataSource> {
-      await migrate(config, schemas);
-      return createDataSource(config, schemas).initialize();
+    commands.set('migrate', () => migrate(new DatabaseSettings(), schemas));
+    async function open(config: DatabaseSettings): Promise<DataSource> {
+      await ensureMigrated(config, schemas);
+      return connect(createDataSource(config, schemas), 'DATABASE_URL');
     }
     return {
       module: DataSourceModule,
@@ -47,7 +53,7 @@ export class DatabaseModule extends configurable(TransactionSettings) {
       imports: [DatabaseModule],
       providers: [
         DatabaseSettings,
-        { provide: DataSource, inject: [DatabaseSettings], useFactory: connect },
+        { provide: DataSource, inject: [DatabaseSettings], useFactory: open },
         {
           provide: EntityManager,
           inject: [DataSource],

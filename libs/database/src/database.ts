@@ -3,11 +3,13 @@ import { Injectable } from '@nestjs/common';
 import { AsyncLocalStorage } from 'node:async_hooks';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { DataSource, type EntityManager, type QueryRunner } from 'typeorm';
+import { Autocommit } from './autocommit.js';
 import { Batcher, type BatcherOptions } from './batcher.js';
 import { TIMEOUTS, TransactionSettings } from './data-source.js';
 import { DatabaseBusy, DatabaseUnavailable } from './errors.js';
 import { Gate } from './gate.js';
-import { Session } from './session.js';
+import { TRANSACTION_SETTINGS, type ServerTimeouts } from './session-settings.js';
+import type { Session } from './session.js';
 import { Transaction, type Prologue } from './transaction.js';
 
 /** A shared transaction gives up early, since other items wait for it. */
@@ -105,19 +107,16 @@ export class Database {
     if (mode?.transaction_read_only === 'on') throw new DatabaseUnavailable('It is read-only');
   }
 
-  /** The timeouts are set for each transaction, so they hold on an app's own data source too. */
   private prologue({ ignoreGate, shared, ...options }: TransactionOptions): Prologue {
-    const { lock_timeout, statement_timeout } = shared ? SHARED_TIMEOUTS : TIMEOUTS;
-    const isolationLevel = options.isolationLevel ?? this.source.options.isolationLevel;
+    const timeouts = shared ? SHARED_TIMEOUTS : TIMEOUTS;
+    const isolationLevel =
+      options.isolationLevel ?? this.source.options.isolationLevel ?? 'READ COMMITTED';
     const { gate } = this;
-    const { signal } = gate;
+    const { signal, expression } = gate;
     return {
       isolationLevel,
-      sql: `BEGIN ${isolationLevel ? `ISOLATION LEVEL ${isolationLevel}` : ''};
-        SET LOCAL lock_timeout = ${lock_timeout};
-        SET LOCAL statement_timeout = ${statement_timeout};
-        SET LOCAL idle_in_transaction_session_timeout = ${this.config.DATABASE_IDLE_TIMEOUT_MS};
-        SELECT ${gate.expression} AS incarnation`,
+      sql: (ownsSession) =>
+        `${this.beginSql(isolationLevel, timeouts, ownsSession)}; SELECT ${expression} AS incarnation`,
       check({ incarnation }): void {
         if (ignoreGate) return;
         signal.throwIfAborted();
@@ -126,10 +125,22 @@ export class Database {
     };
   }
 
+  /** It is one message, so the settings cost no round trip. */
+  private beginSql(isolationLevel: string, timeouts: ServerTimeouts, ownsSession: boolean): string {
+    return `BEGIN ISOLATION LEVEL ${isolationLevel};
+      SET LOCAL lock_timeout = ${timeouts.lock_timeout};
+      SET LOCAL statement_timeout = ${timeouts.statement_timeout};
+      SET LOCAL idle_in_transaction_session_timeout = ${this.config.DATABASE_IDLE_TIMEOUT_MS};
+      ${ownsSession ? '' : TRANSACTION_SETTINGS}`;
+  }
+
   private withSession<Result>(work: (session: Session) => Promise<Result>): Promise<Result> {
     const tx = this.current.getStore();
     if (tx) return work(tx);
-    const session = new Session(this.createRunner());
+    const session = new Autocommit(
+      this.createRunner(),
+      this.beginSql('READ COMMITTED', TIMEOUTS, false),
+    );
     return this.use(session, () => work(session));
   }
 

@@ -2,6 +2,7 @@ import type { Client, PoolClient, QueryConfig, QueryResult as DriverResult } fro
 import { QueryFailedError, type EntityManager, type QueryResult, type QueryRunner } from 'typeorm';
 import type { PostgresDriver } from 'typeorm/driver/postgres/PostgresDriver.js';
 import { DatabaseBusy, DatabaseUnavailable, isBusy, isOutage } from './errors.js';
+import { ownsSession } from './session-settings.js';
 
 const IDLE_IN_TRANSACTION_TIMEOUT = '25P03';
 
@@ -34,10 +35,11 @@ export class Session {
     return (await this.run(sql, parameters)).records as Row[];
   }
 
-  /** Sends a statement straight to the driver. One that has a `name` is prepared once. */
+  /** Sends a statement straight to the driver. One that has a `name` is prepared once, if it can be. */
   execute(statement: QueryConfig<unknown[]>): Promise<DriverResult> {
+    const sent = this.ownsSession ? statement : { ...statement, name: undefined };
     return this.send(() =>
-      this.client.query(statement).catch((cause: Error) => {
+      this.client.query(sent).catch((cause: Error) => {
         throw new QueryFailedError(statement.text, [], cause);
       }),
     );
@@ -67,6 +69,10 @@ export class Session {
       this.client.off('error', onLost);
       await this.original.release();
     }
+  }
+
+  protected get ownsSession(): boolean {
+    return ownsSession(this.client);
   }
 
   protected run(sql: string, parameters?: unknown[]): Promise<QueryResult> {

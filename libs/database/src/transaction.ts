@@ -9,7 +9,7 @@ import { Session } from './session.js';
 
 /** SQL that travels with `BEGIN`, and what to make of the row that it returns. */
 export interface Prologue {
-  sql: string;
+  sql(ownsSession: boolean): string;
   isolationLevel: DataSourceOptions['isolationLevel'];
   check(row: Record<string, unknown>): void;
 }
@@ -109,6 +109,9 @@ export class Transaction extends Session {
     if (sql === 'START TRANSACTION' && this.state === 'new') return this.begin();
     // A statement that came after the end would commit by itself.
     this.assertOpen();
+    if (sql === `SET TRANSACTION ISOLATION LEVEL ${this.prologue.isolationLevel}`) {
+      return new QueryResult(); // BEGIN has said so.
+    }
     if (sql === 'COMMIT') return this.commit();
     if (sql === 'ROLLBACK') this.state = 'ended';
     const both = Promise.all([this.flush(), super.run(sql, parameters)]);
@@ -118,7 +121,7 @@ export class Transaction extends Session {
   }
 
   private async begin(): Promise<QueryResult> {
-    const results = await this.execute({ text: this.prologue.sql });
+    const results = await this.execute({ text: this.prologue.sql(this.ownsSession) });
     const [row] = (results as unknown as DriverResult<Record<string, unknown>>[]).at(-1)!.rows;
     this.prologue.check(row!);
     this.state = 'open';

@@ -25,15 +25,30 @@ export interface ServiceOptions {
   inheritAppConfig?: boolean;
 }
 
-/** Starts a service, or exits with one line that says why it cannot. */
+/** What a service can do in place of serving, as in `node main.js migrate`. Modules add to it. */
+export const commands = new Map<string, () => Promise<void>>();
+
+/** Starts a service or runs its command, or exits with one line that says why it cannot. */
 export async function bootstrap(options: ServiceOptions): Promise<void> {
+  const command = process.argv.slice(2).join(' ');
   try {
-    await start(options);
+    await (command ? run(command) : start(options));
   } catch (error) {
-    const kind = error instanceof BadConfiguration ? 'Bad configuration' : 'Cannot start';
+    const kind =
+      error instanceof BadConfiguration ? 'Bad configuration' : `Cannot ${command || 'start'}`;
     new JsonLogger('error').fatal(`${kind}: ${messageOf(error)}`, options.name);
     process.exit(1);
   }
+}
+
+async function run(command: string): Promise<void> {
+  const work = commands.get(command);
+  if (!work) {
+    const known = [...commands.keys()].join(', ');
+    throw new BadConfiguration(`"${command}" is not a command. Give none, or one of: ${known}`);
+  }
+  Logger.overrideLogger(new JsonLogger(new ServiceSettings().LOG_LEVEL));
+  await work();
 }
 
 async function start({ name, module, transport, inheritAppConfig }: ServiceOptions): Promise<void> {
