@@ -5,11 +5,15 @@ import { BaseSequencer, type TestSpecification } from 'vitest/node';
 const RECOVERY = [
   'test/upgrade.test.ts',
   'test/chaos.test.ts',
+  'test/stripe.test.ts',
   // strip:start
   'apps/demo/test/restore.stack.test.ts',
   // strip:end
   'test/recovery.test.ts',
 ];
+
+/** Each starts a stack of its own. */
+const DEPLOYMENT = ['test/deployment.test.ts', 'test/managed-postgres.test.ts'];
 
 class RecoveryInOrder extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
@@ -51,7 +55,7 @@ export default defineConfig({
         test: {
           name: 'stack',
           include: ['test/**/*.test.ts', '{apps,examples}/**/*.stack.test.ts'],
-          exclude: ['test/deployment.test.ts', ...RECOVERY, '**/node_modules/**'],
+          exclude: [...DEPLOYMENT, ...RECOVERY, '**/node_modules/**'],
           globalSetup: 'test/support/start-stack.ts',
           setupFiles: 'test/support/heal.ts',
           isolate: false,
@@ -63,7 +67,7 @@ export default defineConfig({
         extends: true,
         test: {
           name: 'deployment',
-          include: ['test/deployment.test.ts'],
+          include: DEPLOYMENT,
           testTimeout: 180_000,
           hookTimeout: 300_000,
         },

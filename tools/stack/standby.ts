@@ -17,11 +17,13 @@ export class Standby {
     readonly url: string,
   ) {}
 
-  static async start(stack: Stack): Promise<Standby> {
+  /** @param syncSlots Copies the failover slots, which needs Postgres 17. */
+  static async start(stack: Stack, { syncSlots = false } = {}): Promise<Standby> {
     const [folder, primary] = [serverPath(stack, NAME), postgresUrl(stack)];
     await stack.supervisor(NAME).kill();
     rmSync(folder, { recursive: true, force: true });
     const options = ['--write-recovery-conf', '--checkpoint=fast', '--no-sync', '--no-manifest'];
+    if (syncSlots) options.push('--create-slot', `--slot=${NAME}`);
     await runTool(stack, 'pg_basebackup', ...options, `--dbname=${primary}`, `--pgdata=${folder}`);
 
     const url = new URL(primary);
@@ -35,6 +37,7 @@ export class Standby {
         `--port=${url.port}`,
         `--listen_addresses=${LOOPBACK}`,
         '--unix_socket_directories=',
+        ...(syncSlots ? ['--hot_standby_feedback=on', '--sync_replication_slots=on'] : []),
       ],
       environment: { LC_ALL: 'C' },
       cwd: folder,
@@ -57,7 +60,7 @@ export class Standby {
     await this.until('is cut off', 'SELECT WHERE NOT EXISTS (SELECT FROM pg_stat_wal_receiver)');
   }
 
-  /** Kills the primary, promotes the standby and moves it to the primary's address. It has no slots. */
+  /** Kills the primary, promotes the standby and moves it to the primary's address. It has only synced slots. */
   async promote(): Promise<void> {
     await this.stack.kill('postgres');
     await runSql(this.url, 'SELECT pg_promote()');
