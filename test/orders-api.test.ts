@@ -176,6 +176,18 @@ test('the largest order, in the most awkward text, is paid and comes back unchan
   });
 });
 
+test("a cancellation with the empty form that `curl -d ''` sends is accepted", async () => {
+  const { id } = await place();
+  const headers = { 'content-type': 'application/x-www-form-urlencoded' };
+  const reply = await orders.send('POST', `/orders/${id}/cancel`, {
+    body: '',
+    key: randomUUID(),
+    headers,
+  });
+  expect(reply.status).toBe(202);
+  await until(() => statusOf({ id }), 'cancelled');
+});
+
 test('a list pages through every order, newest first', async () => {
   const customerId = unique('cus');
   const ids = (await placeMany(5, { customerId }))

@@ -1,22 +1,30 @@
-import type { HttpServer } from '@nestjs/common';
+import { UnsupportedMediaTypeException, type HttpServer } from '@nestjs/common';
 import type { AbstractHttpAdapter } from '@nestjs/core';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
 import type { FastifyInstance, FastifyReply } from 'fastify';
 import { SpanKind, startSpan, validTraceparent } from '../monitoring/tracing.js';
 import { messageOf } from '../runtime/errors.js';
 import { SECOND } from '../runtime/time.js';
+import { Limiter, LIMITS } from './limits.js';
 import { MAX_BODY_BYTES, Problem, sendProblem } from './problem.js';
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
-export function createServer(): FastifyAdapter {
-  return new FastifyAdapter({
+/** For the whole of a request to arrive. */
+const REQUEST_TIMEOUT_MS = 30 * SECOND;
+
+export function createServer(limits = LIMITS): FastifyAdapter {
+  const adapter = new FastifyAdapter({
     bodyLimit: MAX_BODY_BYTES,
-    requestTimeout: 30 * SECOND,
+    requestTimeout: REQUEST_TIMEOUT_MS,
+    // By default, Node would allow a body 60 s, and look only every 30 s.
+    http: { headersTimeout: REQUEST_TIMEOUT_MS, connectionsCheckingInterval: 2 * SECOND },
     routerOptions: { maxParamLength: 2048 },
     frameworkErrors: (error: Error, _request: unknown, reply: FastifyReply) =>
       sendProblem(reply, new Problem(400, error.message)),
   });
+  new Limiter(limits).guard(adapter.getInstance<FastifyInstance>());
+  return adapter;
 }
 
 /**
@@ -39,6 +47,10 @@ export function acceptJson(adapter: AbstractHttpAdapter): void {
     }
     done(null, parsed);
   });
+  // An empty body is no body, whatever its type: `curl -d ''` calls it a form.
+  adapter.useBodyParser('*', false, options, ({ is404 }, body: Buffer, done) =>
+    done(body.length === 0 || is404 ? null : new UnsupportedMediaTypeException(), undefined),
+  );
 }
 
 /** Gives each request a span, and makes it the `traceparent` that the route sees. */

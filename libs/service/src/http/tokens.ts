@@ -1,11 +1,14 @@
 import { SetMetadata, type CustomDecorator } from '@nestjs/common';
 import { timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
+import type { z } from 'zod';
 import { settings, token } from '../config/settings.js';
 import { Problem, sendProblem, type HttpReply } from './problem.js';
 
 /** Which variable holds the token for which path prefix. The first prefix that matches counts. */
 export type Tokens = Readonly<Record<string, string>>;
+
+type Secrets = Readonly<Record<string, string | undefined>>;
 
 interface Request {
   headers: IncomingHttpHeaders;
@@ -33,32 +36,39 @@ export function tokenNameFor(route: string, tokens: Tokens): string | undefined 
   return Object.entries(tokens).find(([prefix]) => route.startsWith(prefix))?.[1];
 }
 
-/** @returns the problem to answer with, unless the request holds the secret as its bearer token. */
+/** The variables of a token. Its secondary is accepted too, so that it can be rotated. */
+export function tokenVariables<Name extends string>(name: Name): TokenVariables<Name> {
+  return { [name]: token(), [`${name}_SECONDARY`]: token().optional() } as TokenVariables<Name>;
+}
+
+type TokenVariables<Name extends string> = Record<Name, z.ZodString> &
+  Record<`${Name}_SECONDARY`, z.ZodOptional<z.ZodString>>;
+
+/** @returns the problem to answer with, unless the request holds the named token or its secondary. */
 export function checkToken(
   { headers }: Request,
   reply: HttpReply,
   name: string,
-  secret: string,
+  secrets: Secrets,
 ): Problem | undefined {
   const given = Buffer.from(/^bearer +(.+)$/i.exec(headers.authorization ?? '')?.[1] ?? '');
-  const expected = Buffer.from(secret);
-  if (given.length === expected.length && timingSafeEqual(given, expected)) return undefined;
+  const matches = (secret: string | undefined): boolean =>
+    secret?.length === given.length && timingSafeEqual(given, Buffer.from(secret));
+  if (matches(secrets[name]) || matches(secrets[`${name}_SECONDARY`])) return undefined;
   reply.header('www-authenticate', 'Bearer');
   return new Problem(401, `Authorization: Expected "Bearer" and the ${name}`);
 }
 
 /** Guards by path, so that a new route is closed without a decorator, before its body is read. */
 export function requireTokens(tokens: Tokens): RequestHook {
-  const Secrets = settings(
-    Object.fromEntries(Object.values(tokens).map((name) => [name, token()])),
-  );
-  const secrets = new Secrets();
+  const variables = Object.values(tokens).flatMap((name) => Object.entries(tokenVariables(name)));
+  const secrets = new (settings(Object.fromEntries(variables)))();
 
   return (request, reply, next) => {
     // The path as the router sees it, so that no escape or capital can disguise the prefix.
     const route = request.routeOptions ? request.routeOptions.url : request.path?.toLowerCase();
     const name = route && tokenNameFor(route, tokens);
-    const problem = name && checkToken(request, reply, name, secrets[name]!);
+    const problem = name && checkToken(request, reply, name, secrets);
     if (problem) sendProblem(reply, problem);
     else next();
   };

@@ -9,12 +9,12 @@ import {
   type ExecutionContext,
 } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
-import { settings, token } from '../config/settings.js';
+import { settings } from '../config/settings.js';
 import { ProblemFilter } from '../http/problem.js';
 import { SchemaPipe } from '../http/schema-pipe.js';
-import { checkToken, Public } from '../http/tokens.js';
+import { checkToken, Public, tokenVariables } from '../http/tokens.js';
 
-export class OpsSettings extends settings({ OPS_TOKEN: token() }) {}
+export class OpsSettings extends settings(tokenVariables('OPS_TOKEN')) {}
 
 @Injectable()
 class OpsGuard implements CanActivate {
@@ -22,8 +22,9 @@ class OpsGuard implements CanActivate {
 
   canActivate(context: ExecutionContext): boolean {
     const http = context.switchToHttp();
-    const { OPS_TOKEN } = this.config;
-    const problem = checkToken(http.getRequest(), http.getResponse(), 'OPS_TOKEN', OPS_TOKEN);
+    const problem = checkToken(http.getRequest(), http.getResponse(), 'OPS_TOKEN', {
+      ...this.config,
+    });
     if (problem) throw problem;
     return true;
   }
