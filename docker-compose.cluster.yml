@@ -36,6 +36,11 @@ services:
     extends: { file: docker-compose.yml, service: billing }
     ports: !override ['127.0.0.1:${BILLING_2_PORT:-3012}:3000']
 
+  welcome:
+    environment:
+      APP_ORDERS_2: http://orders-2:3000 http://127.0.0.1:${ORDERS_2_PORT:-3011}
+      APP_BILLING_2: http://billing-2:3000 http://127.0.0.1:${BILLING_2_PORT:-3012}
+
   kafka:
     environment: *broker
 

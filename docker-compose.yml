@@ -1,4 +1,4 @@
-# `npm start` reads this file too, and changes only hosts, ports and paths.
+# It needs Compose 2.26 or later. `npm start` reads this file too, and changes only hosts, ports and paths.
 name: charge-once
 
 x-app: &app
@@ -7,7 +7,7 @@ x-app: &app
   init: true
   restart: unless-stopped
   stop_grace_period: 30s
-  healthcheck:
+  healthcheck: &app-healthcheck
     test:
       - CMD
       - node
@@ -31,8 +31,6 @@ x-app-environment: &app-environment
 # registers its connector, trying until Kafka and Connect answer.
 x-event-app: &event-app
   <<: *app
-  volumes:
-    - ./infra/connect:/etc/connect:ro
   depends_on:
     databases: { condition: service_completed_successfully }
     kafka: { condition: service_healthy }
@@ -40,10 +38,12 @@ x-event-app: &event-app
 x-event-environment: &event-environment
   <<: *app-environment
   API_TOKEN: ${API_TOKEN:-demo-api-token}
+  API_TOKEN_SECONDARY: ${API_TOKEN_SECONDARY:-}
   OPS_TOKEN: ${OPS_TOKEN:-demo-ops-token}
+  OPS_TOKEN_SECONDARY: ${OPS_TOKEN_SECONDARY:-}
   KAFKA_BROKERS: kafka:19092
   CONNECT_URL: http://connect:8083
-  CONNECTOR_FILE: /etc/connect/outbox-connector.json
+  CONNECTOR_FILE: /app/infra/connect/outbox-connector.json
   # Connect flushes every second here, so a slot that stands still for this long has stalled.
   CONNECTOR_STALL_MS: 15000
 
@@ -82,6 +82,7 @@ services:
       <<: *app-environment
       DATABASE_URL: postgres://provider:demo-provider-password@postgres:5432/provider
       PROVIDER_TOKEN: ${PROVIDER_TOKEN:-demo-provider-token}
+      PROVIDER_TOKEN_SECONDARY: ${PROVIDER_TOKEN_SECONDARY:-}
       WEBHOOK_URL: http://billing:3000/provider-webhooks/mock
     depends_on:
       databases: { condition: service_completed_successfully }
@@ -108,6 +109,27 @@ services:
       databases: { condition: service_completed_successfully }
   # strip:end
 
+  # Prints the welcome when an order can be paid. `up --detach --wait` returns at that point.
+  welcome:
+    <<: *app
+    command: [node, dist/tools/welcome/main.js]
+    environment:
+      PORT: 3000
+      API_TOKEN: ${API_TOKEN:-demo-api-token}
+      PROVIDER: ${PROVIDER:-mock}
+      APP_ORDERS: http://orders:3000 http://127.0.0.1:${ORDERS_PORT:-3001}
+      APP_BILLING: http://billing:3000 http://127.0.0.1:${BILLING_PORT:-3002}
+      APP_PROVIDER: http://provider:3000 http://127.0.0.1:${PROVIDER_PORT:-3003}
+      # strip:start
+      APP_DEMO: http://demo:3000 http://127.0.0.1:${DEMO_PORT:-3000}
+      # strip:end
+    depends_on:
+      orders: { condition: service_started, restart: true }
+      billing: { condition: service_started, restart: true }
+    healthcheck:
+      <<: *app-healthcheck
+      start_period: 240s
+
   postgres:
     image: &postgres postgres:17.11
     restart: unless-stopped
@@ -118,6 +140,7 @@ services:
       - --shared_buffers=512MB
       - --random_page_cost=1.1
       - --jit=off
+      - --log_checkpoints=off
     shm_size: 256mb
     ports: ['127.0.0.1:${POSTGRES_PORT:-54320}:5432']
     environment:
@@ -132,7 +155,7 @@ services:
 
   databases:
     image: *postgres
-    restart: on-failure
+    restart: on-failure:3
     command: [psql, --quiet, --no-psqlrc, --set=ON_ERROR_STOP=1, --file=/etc/postgres/databases.sql]
     environment:
       SERVICES: orders billing provider demo
@@ -141,8 +164,11 @@ services:
       PGPORT: 5432
       PGUSER: postgres
       PGPASSWORD: *postgres-password
+      PGCONNECT_TIMEOUT: 10
+      PGOPTIONS: --statement_timeout=60s
     volumes:
-      - ./infra/postgres:/etc/postgres:ro
+      # It runs as root, so any umask will do. `z` labels the folder for SELinux.
+      - ./infra/postgres:/etc/postgres:ro,z
     depends_on:
       postgres: { condition: service_healthy }
 
@@ -155,6 +181,8 @@ services:
       KAFKA_HEAP_OPTS: -Xms256m -Xmx512m
       # On a few cores, the JVM's optimising compiler costs the broker more than it gains.
       KAFKA_JVM_PERFORMANCE_OPTS: -XX:TieredStopAtLevel=1
+      # KAFKA_LOG4J_ROOT_LOGLEVEL would drop the appenders, and hide errors too.
+      KAFKA_LOG4J_LOGGERS: kafka=WARN,org.apache.kafka=WARN
       KAFKA_NODE_ID: 1
       KAFKA_PROCESS_ROLES: broker,controller
       KAFKA_LISTENERS: CONTROLLER://kafka:29093,INTERNAL://kafka:19092,HOST://kafka:9092
@@ -192,6 +220,7 @@ services:
       KAFKA_HEAP_OPTS: -Xms256m -Xmx768m
       # On a small heap and a few cores, the simplest collector is the cheapest.
       KAFKA_JVM_PERFORMANCE_OPTS: -XX:+UseSerialGC
+      LOG_LEVEL: WARN
       # The image's script overwrites the CONNECT_ form of these.
       BOOTSTRAP_SERVERS: kafka:19092
       GROUP_ID: connect
@@ -235,12 +264,11 @@ services:
       JAEGER_LISTEN_HOST: 0.0.0.0
 
   prometheus:
-    image: prom/prometheus:v3.5.0
+    build: infra/prometheus
+    pull_policy: build
     profiles: [observability]
     restart: unless-stopped
     ports: ['127.0.0.1:${PROMETHEUS_PORT:-9090}:9090']
-    volumes:
-      - ./infra/prometheus:/etc/prometheus:ro
 
 volumes:
   postgres:

@@ -9,8 +9,10 @@ import { condaBinaries, installFromConda } from '../tools/stack/prerequisites.js
 interface Resolved {
   image?: string;
   build?: object;
-  environment?: object;
-  depends_on?: object;
+  environment?: Record<string, string>;
+  depends_on?: Record<string, { condition: string }>;
+  restart?: string;
+  volumes?: { type: string; bind?: { selinux?: string } }[];
   ports?: { host_ip: string; published: string; target: number }[];
 }
 
@@ -45,7 +47,28 @@ async function check(files: string[]): Promise<void> {
     );
     assert(!(build && image), `${name} names the image that it builds. Parallel builds collide`);
   }
+  checkFirstStart(services);
   console.log(`${files.join(' + ')}: ${Object.keys(services).join(' ')}`);
+}
+
+/** What `up --wait` needs in order to return, and to do so only when an order can be paid. */
+function checkFirstStart(services: Record<string, Resolved>): void {
+  const awaited = Object.values(services.welcome?.environment ?? {});
+  for (const [name, { build, ports = [], restart = 'no', volumes = [] }] of Object.entries(
+    services,
+  )) {
+    for (const { published, target } of build ? ports : []) {
+      const addresses = `http://${name}:${target} http://127.0.0.1:${published}`;
+      assert(awaited.includes(addresses), `The welcome lacks an APP_ variable with ${addresses}`);
+    }
+    for (const { type, bind } of volumes)
+      assert(type !== 'bind' || bind?.selinux, `Under SELinux, the mount of ${name} needs :z`);
+    const isJob = Object.values(services).some(
+      ({ depends_on }) => depends_on?.[name]?.condition === 'service_completed_successfully',
+    );
+    // `--wait` fails on any other container that exits, and waits for ever on a job that restarts.
+    assert.match(restart, isJob ? /^(no|on-failure:\d+)$/ : /^unless-stopped$/, `${name}: restart`);
+  }
 }
 
 const compose = await program('docker-compose');

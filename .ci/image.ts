@@ -1,6 +1,7 @@
 import { execa } from 'execa';
 import assert from 'node:assert/strict';
 import {
+  chmodSync,
   cpSync,
   existsSync,
   mkdirSync,
@@ -8,6 +9,7 @@ import {
   readdirSync,
   readFileSync,
   rmSync,
+  statSync,
 } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join, matchesGlob } from 'node:path';
@@ -34,8 +36,11 @@ function isIgnored(path: string, patterns: string[]): boolean {
 async function copyContext(context: string): Promise<void> {
   const patterns = linesOf('.dockerignore');
   const { stdout } = await execa('git', ['ls-files', '-z', '-co', '--exclude-standard']);
-  for (const file of stdout.split('\0').filter(existsSync))
-    if (!isIgnored(file, patterns)) cpSync(file, join(context, file));
+  for (const file of stdout.split('\0').filter(existsSync)) {
+    if (isIgnored(file, patterns)) continue;
+    cpSync(file, join(context, file));
+    chmodSync(join(context, file), 0o600); // As in a checkout under umask 077.
+  }
 }
 
 /** Each stage is a folder, and its commands run on this machine's Node. Returns the last one. */
@@ -77,13 +82,16 @@ function copy(words: string[], folder: string, cwd: string): void {
 /** A service answers requests without Kafka, so Postgres is enough to boot them all. */
 async function boot({ cwd, env }: Awaited<ReturnType<typeof replay>>): Promise<void> {
   assert(!existsSync(join(cwd, 'node_modules/vitest')), 'The image holds dev dependencies');
+  for (const file of readdirSync(cwd, { recursive: true, encoding: 'utf8' }))
+    assert(statSync(join(cwd, file)).mode & 0o004, `Only its owner, root, can read ${file}`);
   const apps: string[] = [];
   const { stack, dispose } = await startTemporary({
     only: ['databases'],
     adjust(services) {
       for (const [name, service] of Object.entries(services)) {
         if (service.command[0] !== 'node') continue;
-        apps.push(name);
+        assert(existsSync(join(cwd, service.command.at(-1)!)), `The image lacks ${name}`);
+        if (name !== 'welcome') apps.push(name);
         service.working_dir = cwd;
         Object.assign(service.environment, env);
       }
@@ -101,6 +109,7 @@ async function boot({ cwd, env }: Awaited<ReturnType<typeof replay>>): Promise<v
   }
 }
 
+process.umask(0o022); // Docker's, whatever this shell's is.
 const folder = mkdtempSync(join(tmpdir(), 'charge-once-image-'));
 try {
   await boot(await replay(folder));

@@ -16,6 +16,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - run: docker compose up --detach --wait --wait-timeout 300
+      - run: docker compose logs welcome | grep 'Place an order'
       - run: .ci/pay-one-order
       - if: failure()
         run: docker compose logs --tail 200
@@ -40,6 +41,7 @@ jobs:
           java-version: 21
           cache: maven
       - uses: mamba-org/setup-micromamba@v2
+      - run: sudo apt-get update && sudo apt-get install --yes pgbouncer
       - run: .ci/run
       - if: failure()
         uses: actions/upload-artifact@v4

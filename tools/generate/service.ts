@@ -8,11 +8,12 @@ import { namesOf, type Names } from './names.js';
 // Nest's schematics need Node 22, so the templates are plain files with `__placeholders__`.
 const TEMPLATES = 'tools/generate/service';
 const FIRST_PORT = 3004;
+const PROMETHEUS = 'infra/prometheus/prometheus.yml';
 
 /** Postgres or YAML gives these a meaning of its own. */
 const RESERVED = /^(pg_.*|.*_cdc|template[01]|public|none|null|true|false)$/;
 
-/** Writes a service, and enters it in the build, the compose file and the list of databases. */
+/** Writes a service, and enters it in the build, the compose file and Prometheus's targets. */
 export async function generateService(typed: string): Promise<void> {
   const names = namesOf(typed);
   const { kebab, snake } = names;
@@ -43,11 +44,36 @@ export async function generateService(typed: string): Promise<void> {
       KAFKA_GROUP_ID: ${kebab}
 
 `;
-  const withEntry = insertAfter(compose, /^services:\n/m, entry, 'a line "services:"');
+  const withEntry = insertAfter(
+    compose,
+    /^services:\n/m,
+    entry,
+    'a line "services:" in docker-compose.yml',
+  );
+  const addresses = `http://${kebab}:3000 http://127.0.0.1:\${${variable}:-${port}}`;
+  // The welcome and Prometheus are optional: a project may have removed them.
+  const withWelcome = withEntry.replace(
+    /^( +)APP_BILLING: .*\n/m,
+    (line, indent: string) => `${line}${indent}APP_${snake.toUpperCase()}: ${addresses}\n`,
+  );
+  const job = `  - job_name: ${kebab}\n    static_configs: [{ targets: ['${kebab}:3000'] }]\n`;
   await writeAll({
     ...fromTemplates(`${root}/src`, names),
     'nest-cli.json': JSON.stringify(nest, null, 2),
-    'docker-compose.yml': insertAfter(withEntry, /^ +SERVICES: [\w ]*\w/m, ` ${snake}`, 'SERVICES'),
+    'docker-compose.yml': insertAfter(
+      withWelcome,
+      /^ +SERVICES: [\w ]*\w/m,
+      ` ${snake}`,
+      'SERVICES in docker-compose.yml',
+    ),
+    ...(existsSync(join(ROOT, PROMETHEUS)) && {
+      [PROMETHEUS]: insertAfter(
+        read(PROMETHEUS),
+        /^scrape_configs:.*\n/m,
+        job,
+        `scrape_configs in ${PROMETHEUS}`,
+      ),
+    }),
     '.env.example': example.replace(/^BILLING_PORT=.*\n/m, `$&${variable}=${port}\n`),
   });
   progress(`
@@ -71,7 +97,7 @@ function fromTemplates(folder: string, names: Names): Record<string, string> {
   );
 }
 
-function insertAfter(compose: string, place: RegExp, text: string, what: string): string {
-  if (!place.test(compose)) throw new Advice(`Cannot find ${what} in docker-compose.yml`);
-  return compose.replace(place, (found) => found + text);
+function insertAfter(yaml: string, place: RegExp, text: string, what: string): string {
+  if (!place.test(yaml)) throw new Advice(`Cannot find ${what}`);
+  return yaml.replace(place, (found) => found + text);
 }

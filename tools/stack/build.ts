@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { Advice, progress, ROOT } from './paths.js';
 
 const STAMP = join(ROOT, 'dist/.built');
-const SOURCES = ['apps', 'libs', 'tools/audit'];
+const SOURCES = ['apps', 'libs', 'tools/audit', 'tools/welcome'];
 
 /** Builds every app, unless nothing has changed since the last time. */
 export async function build(): Promise<void> {

@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
+import { welcome } from '../welcome/text.js';
 import { userVariables } from './compose.js';
 import { Advice, exitOnFailure, progress, ROOT } from './paths.js';
 import { Stack } from './stack.js';
 import { watch } from './watch.js';
-import { welcome } from './welcome.js';
 
 const USAGE = `Usage: npm run stack -- up | down | reset | status
        npm run stack -- stop | start | kill | pause | resume NAME`;
@@ -37,7 +37,9 @@ async function up(stack: Stack): Promise<void> {
     if (before.length === 0) await stack.down();
     throw error;
   }
-  console.log(welcome(stack, (Date.now() - since) / 1000));
+  const headline = `Ready in ${Math.round((Date.now() - since) / 1000)} s. Logs are in .stack/*.log.`;
+  const apps = stack.apps.map((name) => ({ name, url: stack.url(name) }));
+  console.log(welcome(headline, apps, stack.environment('billing')));
 }
 
 async function foreground(stack: Stack, whenUp?: typeof watch): Promise<void> {

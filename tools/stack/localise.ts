@@ -7,6 +7,9 @@ export type Ports = Record<string, number>;
 
 export const LOOPBACK = '127.0.0.1';
 
+/** The image's working directory. Its files have the same paths there as in the repository. */
+const IMAGE_FOLDER = /^\/app(?=\/)/;
+
 function addressPattern(services: Services): RegExp {
   return new RegExp(`(?<![\\w.-])(${Object.keys(services).join('|')}):\\d+\\b`, 'g');
 }
@@ -43,7 +46,9 @@ export function localise(
           text.replaceAll(target, () =>
             /^[./]/.test(source) ? resolve(ROOT, source) : join(dataDirectory, source),
           ),
-        value.replace(addresses, (address) => `${LOOPBACK}:${ports[address]}`),
+        value
+          .replace(addresses, (address) => `${LOOPBACK}:${ports[address]}`)
+          .replace(IMAGE_FOLDER, () => service.working_dir ?? resolve(ROOT)),
       );
 
   const given = service.environment;

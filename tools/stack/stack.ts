@@ -41,8 +41,11 @@ export class Stack {
     return Stack.configure(directory, { ...options, variables });
   }
 
+  /** The services that stay up. The runner prints the welcome by itself. */
   get names(): string[] {
-    return Object.keys(this.state.services).filter((name) => this.programOf(name) !== psql);
+    return Object.keys(this.state.services).filter(
+      (name) => name !== 'welcome' && this.programOf(name) !== psql,
+    );
   }
 
   /** The services that are built from this repository. */

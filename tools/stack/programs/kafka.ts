@@ -52,7 +52,7 @@ async function java(
 export const broker: Program = {
   async prepare(context) {
     const { environment } = context.service;
-    const properties = toProperties(environment, /^KAFKA_(?!.*OPTS$)(.+)/);
+    const properties = toProperties(environment, /^KAFKA_(?!LOG4J_|.*OPTS$)(.+)/);
     const file = writeProperties(context, properties);
     if (!existsSync(join(properties['log.dirs']!, 'meta.properties'))) {
       const [command, ...args] = await java(context, 'kafka.tools.StorageTool', 'format');
