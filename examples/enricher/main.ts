@@ -1,18 +1,26 @@
 import kafkajs, { type EachBatchPayload, type KafkaConfig } from 'kafkajs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { z } from 'zod';
+import { brokerList } from '../../libs/kafka/src/client/brokers.js';
 import '../../libs/kafka/src/patches/aborted-records.js';
 import '../../libs/kafka/src/patches/codecs.js';
 import '../../libs/kafka/src/patches/idle-timer.js';
+import { sockets } from '../../libs/kafka/src/patches/sockets.js';
+import { settings } from '../../libs/service/src/config/settings.js';
 import { PartitionWriter } from './partition-writer.js';
 
-const { KAFKA_BROKERS, KAFKA_GROUP_ID, OUTPUT_TOPIC } = process.env;
+const { KAFKA_BROKERS, KAFKA_GROUP_ID, OUTPUT_TOPIC } = new (settings({
+  KAFKA_BROKERS: brokerList.prefault('127.0.0.1:9092'),
+  KAFKA_GROUP_ID: z.string().default('enricher'),
+  OUTPUT_TOPIC: z.string().default('orders.enriched'),
+}))();
 const route = {
-  groupId: KAFKA_GROUP_ID || 'enricher',
+  groupId: KAFKA_GROUP_ID,
   input: 'orders.events',
-  output: OUTPUT_TOPIC || 'orders.enriched',
+  output: OUTPUT_TOPIC,
 };
 const config: KafkaConfig = {
-  brokers: (KAFKA_BROKERS || '127.0.0.1:9092').split(',').map((broker) => broker.trim()),
+  ...sockets(KAFKA_BROKERS),
   connectionTimeout: 3000,
   // The broker refuses a transaction for the few milliseconds in which it ends the one before.
   retry: { initialRetryTime: 20, retries: 8 },

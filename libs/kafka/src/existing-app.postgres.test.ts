@@ -13,7 +13,7 @@ import {
   plainApp,
   unreachableKafka,
 } from '../../../test/support/plain-app.js';
-import { KafkaSettings } from './client.js';
+import { KafkaSettings } from './client/settings.js';
 import { KafkaModule } from './kafka.module.js';
 import { kafkaSchema } from './kafka.schema.js';
 import { RecoverMethods } from './recovery/recover-methods.js';

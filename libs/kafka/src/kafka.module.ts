@@ -7,7 +7,7 @@ import { KafkaReportController } from './admin/report.controller.js';
 import { KafkaRetention } from './admin/retention.js';
 import { Topics } from './admin/topics.js';
 import { Watermarks } from './admin/watermarks.js';
-import { KafkaSettings } from './client.js';
+import { KafkaSettings } from './client/settings.js';
 import { ConsumerController } from './consumer/consumer.controller.js';
 import { Positions } from './consumer/positions.js';
 import { KafkaTransport } from './consumer/transport.js';

@@ -1,6 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import type { Admin, Kafka } from 'kafkajs';
-import { createKafka, KafkaSettings } from '../client.js';
+import { createKafka } from '../client/client.js';
+import { KafkaSettings } from '../client/settings.js';
 import { readUncommitted } from '../patches/cluster.js';
 
 /** One admin connection, made on first use and made anew after a failure. */
@@ -30,7 +31,10 @@ export class KafkaAdmin {
 
   private async connect(): Promise<Admin> {
     const admin = this.kafka.admin();
-    await admin.connect();
+    await admin.connect().catch(async (error: unknown) => {
+      await admin.disconnect(); // A login that fails can leave its socket open.
+      throw error;
+    });
     return admin;
   }
 }

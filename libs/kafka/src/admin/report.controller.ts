@@ -13,6 +13,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { CONSUMER_OPTIONS, RUN_OPTIONS } from '../consumer/group-member.js';
 import { OwnOutbox } from '../own-outbox.js';
 import { KafkaAdmin } from './kafka-admin.js';
+import { Unknown } from './live-settings.js';
 import {
   judgeConsumer,
   judgeProducer,
@@ -64,10 +65,13 @@ export class KafkaReportController {
 
   private async inspectTopics(names: string[]): Promise<Finding[]> {
     const replicas = await this.replicas();
-    const findings = names.map(async (topic) => [
-      ...judgeTopic(topic, replicas.get(topic) ?? 0, await this.topics.settingsOf(topic)),
-      await this.inspectGap(topic),
-    ]);
+    const findings = names.map(async (topic) => {
+      const settings = await this.topics.settingsOf(topic);
+      if (!settings) throw new Error(`${topic} does not exist`);
+      const count = replicas.get(topic);
+      const judged = judgeTopic(topic, count ?? hidden(topic), settings);
+      return count ? [...judged, await this.inspectGap(topic)] : judged;
+    });
     return (await Promise.all(findings)).flat();
   }
 
@@ -95,16 +99,14 @@ export class KafkaReportController {
   private async inspectTransactions(): Promise<Finding[]> {
     const broker = await this.topics.settingsOf();
     // The first transaction creates the log. From then on, the broker's settings do not change it.
-    const replicas = (await this.replicas()).get(TRANSACTION_LOG);
-    const inSync = replicas
-      ? (await this.topics.settingsOf(TRANSACTION_LOG))['min.insync.replicas']
-      : broker['transaction.state.log.min.isr'];
+    const log = await this.topics.settingsOf(TRANSACTION_LOG);
+    const replicas = log
+      ? ((await this.replicas()).get(TRANSACTION_LOG) ?? hidden(TRANSACTION_LOG))
+      : broker.number('transaction.state.log.replication.factor');
+    const inSync =
+      log?.number('min.insync.replicas') ?? broker.number('transaction.state.log.min.isr');
     return [
-      ...judgeReplication(
-        'the transaction log',
-        replicas ?? Number(broker['transaction.state.log.replication.factor']),
-        Number(inSync),
-      ),
+      ...judgeReplication('the transaction log', replicas, inSync),
       judgeTransactionTimeout(broker),
     ];
   }
@@ -120,6 +122,10 @@ export class KafkaReportController {
       ]),
     );
   }
+}
+
+function hidden(topic: string): Unknown {
+  return new Unknown(`The broker does not list ${topic}. That needs Describe on it`);
 }
 
 async function ask<Reply = Settings>(connect: Connect, route: string): Promise<Reply> {

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { LiveSettings, Unknown } from './live-settings.js';
 import {
   judgeConsumer,
   judgeProducer,
@@ -44,12 +45,31 @@ test.for<[number, object, string[]]>([
     'cleanup.policy': 'delete',
     ...changes,
   };
-  expect(failing(judgeTopic('t', replicas, settings))).toEqual(names);
+  expect(failing(judgeTopic('t', replicas, new LiveSettings(settings)))).toEqual(names);
 });
 
 test.for([
   ['900000', 'pass'],
   ['3600000', 'fail'],
 ])('a maximum transaction timeout of %s ms is a %s', ([ms, status]) => {
-  expect(judgeTransactionTimeout({ 'transaction.max.timeout.ms': ms }).status).toBe(status);
+  expect(
+    judgeTransactionTimeout(new LiveSettings({ 'transaction.max.timeout.ms': ms })).status,
+  ).toBe(status);
+});
+
+test.for([
+  ['leaves it out', {}, /does not show [a-z.]+$/],
+  ['gives it no value', { 'cleanup.policy': null, 'min.insync.replicas': '' }, /does not show/],
+  ['refuses to say', new Unknown('Refused'), /^Refused$/],
+] as const)('a setting is unknown, with the reason, if the broker %s', ([, values, reason]) => {
+  const settings = new LiveSettings(values);
+  const [replicas, ...rest] = [...judgeTopic('t', 3, settings), judgeTransactionTimeout(settings)];
+  expect(replicas!.status).toBe('pass');
+  const unknown = { status: 'unknown', actual: expect.stringMatching(reason) };
+  expect(rest).toMatchObject([unknown, unknown, unknown, unknown]);
+});
+
+test('a masked number is unknown', () => {
+  const broker = new LiveSettings({ 'transaction.max.timeout.ms': '****' });
+  expect(judgeTransactionTimeout(broker).status).toBe('unknown');
 });

@@ -1,5 +1,6 @@
 import { finding, MINUTE, SECOND, type Finding } from '@app/service';
 import type { ConsumerConfig, ConsumerRunConfig } from 'kafkajs';
+import { judge, map, type LiveSettings, type Reading } from './live-settings.js';
 
 // What the guarantees need of Kafka's settings. `GET /ops/kafka` holds the live ones against it.
 
@@ -12,7 +13,7 @@ const MAX_TRANSACTION_MS = 15 * MINUTE;
 const plain = (value: string): string => value.trim().toLowerCase();
 
 export function judgeProducer(connector: Settings): Finding[] {
-  const judge = (
+  const override = (
     name: string,
     key: string,
     connectDefault: string,
@@ -27,7 +28,7 @@ export function judgeProducer(connector: Settings): Finding[] {
       remedy: `Set the connector's producer.override.${key} to ${allowed[0]}, or ${risk}`,
     });
   };
-  const idempotence = judge(
+  const idempotence = override(
     'producer idempotence',
     'enable.idempotence',
     'false',
@@ -36,8 +37,8 @@ export function judgeProducer(connector: Settings): Finding[] {
   );
   return [
     idempotence,
-    judge('producer acks', 'acks', 'all', ['all', '-1'], "a leader's crash can lose events"),
-    judge(
+    override('producer acks', 'acks', 'all', ['all', '-1'], "a leader's crash can lose events"),
+    override(
       'producer requests in flight',
       'max.in.flight.requests.per.connection',
       '1',
@@ -68,49 +69,55 @@ export function judgeConsumer(
   ];
 }
 
-export function judgeReplication(of: string, replicas: number, inSync: number): Finding[] {
+export function judgeReplication(
+  of: string,
+  replicas: Reading<number>,
+  inSync: Reading<number>,
+): Finding[] {
   return [
-    finding(replicas >= 3, {
+    judge(replicas, {
       name: `replication factor of ${of}`,
       expected: 'at least 3',
-      actual: String(replicas),
+      passes: (count) => count >= 3,
       remedy: 'Fewer is not fit for production. Run three brokers, each with a replica',
     }),
-    finding(inSync >= 2, {
+    judge(inSync, {
       name: `minimum in-sync replicas of ${of}`,
       expected: 'at least 2',
-      actual: String(inSync),
+      passes: (count) => count >= 2,
       remedy: 'Set min.insync.replicas to 2, or acks=all can mean one disk',
     }),
   ];
 }
 
-export function judgeTopic(topic: string, replicas: number, settings: Settings): Finding[] {
-  const unclean = plain(settings['unclean.leader.election.enable'] ?? '');
-  const cleanup = settings['cleanup.policy'] ?? '';
+export function judgeTopic(
+  topic: string,
+  replicas: Reading<number>,
+  settings: LiveSettings,
+): Finding[] {
   return [
-    ...judgeReplication(topic, replicas, Number(settings['min.insync.replicas'])),
-    finding(unclean === 'false', {
+    ...judgeReplication(topic, replicas, settings.number('min.insync.replicas')),
+    judge(map(settings.text('unclean.leader.election.enable'), plain), {
       name: `unclean leader election of ${topic}`,
       expected: 'false',
-      actual: unclean,
+      passes: (enabled) => enabled === 'false',
       remedy: 'Set unclean.leader.election.enable to false, or a stale replica can erase events',
     }),
-    finding(!cleanup.includes('compact'), {
+    judge(settings.text('cleanup.policy'), {
       name: `compaction of ${topic}`,
       expected: 'delete',
-      actual: cleanup,
+      passes: (policy) => !policy.includes('compact'),
       remedy: "Set cleanup.policy to delete. Compaction keeps only each key's last event",
     }),
   ];
 }
 
-export function judgeTransactionTimeout(broker: Settings): Finding {
-  const ms = Number(broker['transaction.max.timeout.ms']);
-  return finding(ms <= MAX_TRANSACTION_MS, {
+export function judgeTransactionTimeout(broker: LiveSettings): Finding {
+  return judge(broker.number('transaction.max.timeout.ms'), {
     name: 'maximum transaction timeout',
     expected: `at most ${MAX_TRANSACTION_MS / SECOND} s`,
-    actual: `${ms / SECOND} s`,
+    passes: (ms) => ms <= MAX_TRANSACTION_MS,
+    show: (ms) => `${ms / SECOND} s`,
     remedy:
       "Lower transaction.max.timeout.ms. A dead producer's transaction can stall readers this long",
   });

@@ -5,18 +5,25 @@ import {
   DAY,
   duration,
   finding,
+  messageOf,
   MINUTE,
   SECOND,
   within,
   type Finding,
 } from '@app/service';
-import { Injectable } from '@nestjs/common';
+import { Injectable, Logger } from '@nestjs/common';
 import { OwnOutbox } from '../own-outbox.js';
+import { judge, map, Unknown, type Reading } from './live-settings.js';
 import { Topics } from './topics.js';
+
+/** A topic, and for how many milliseconds it keeps a record. */
+type History = [string, Reading<number>];
 
 /** Checks that the inbox remembers an operation for as long as its event can come again. */
 @Injectable()
 export class KafkaRetention {
+  private readonly logger = new Logger('Retention');
+
   constructor(
     private readonly topics: Topics,
     private readonly inbox: InboxSettings,
@@ -34,21 +41,39 @@ export class KafkaRetention {
     if (identities?.status === 'fail') {
       throw new BadConfiguration(`${identities.remedy}: expected ${identities.expected}`);
     }
-    const histories = await within(2 * SECOND, this.histories()).catch(() => []);
+    const [tooLong] = this.tooLong(await within(2 * SECOND, this.histories()).catch(() => []));
+    if (tooLong) throw new BadConfiguration(tooLong);
+  }
+
+  /** Repeats that check once the broker has answered, and logs what fails or cannot be known. */
+  async warnUnlessSafe(): Promise<void> {
+    const histories = await this.histories().catch((error: unknown) =>
+      this.topics.names.map((topic): History => [topic, new Unknown(messageOf(error))]),
+    );
+    for (const tooLong of this.tooLong(histories)) this.logger.error(tooLong);
     for (const [topic, history] of histories) {
-      if (history !== Infinity && history > this.inbox.INBOX_RETENTION_DAYS * DAY) {
-        throw new BadConfiguration(
-          `Raise INBOX_RETENTION_DAYS: ${topic} can deliver an event again for ${duration(history)}`,
-        );
-      }
+      if (!(history instanceof Unknown)) continue;
+      this.logger.warn(
+        `It is unknown whether INBOX_RETENTION_DAYS covers the history of ${topic}. ${history.reason}`,
+      );
     }
   }
 
-  private histories(): Promise<[string, number][]> {
+  private tooLong(histories: History[]): string[] {
+    const inbox = this.inbox.INBOX_RETENTION_DAYS * DAY;
+    return histories.flatMap(([topic, ms]) =>
+      ms instanceof Unknown || ms === Infinity || ms <= inbox
+        ? []
+        : `Raise INBOX_RETENTION_DAYS: ${topic} can deliver an event again for ${duration(ms)}`,
+    );
+  }
+
+  private histories(): Promise<History[]> {
     return Promise.all(
-      this.topics.names.map(async (topic): Promise<[string, number]> => {
-        const ms = Number((await this.topics.settingsOf(topic))['retention.ms']);
-        return [topic, ms < 0 ? Infinity : ms];
+      this.topics.names.map(async (topic): Promise<History> => {
+        const settings = await this.topics.settingsOf(topic);
+        const ms = settings?.number('retention.ms') ?? new Unknown(`${topic} does not exist yet`);
+        return [topic, map(ms, (known) => (known < 0 ? Infinity : known))];
       }),
     );
   }
@@ -76,23 +101,28 @@ export class KafkaRetention {
   }
 
   private async inspectBroker(): Promise<Finding[]> {
-    const offsets = Number((await this.topics.settingsOf())['offsets.retention.minutes']) * MINUTE;
+    const minutes = (await this.topics.settingsOf()).number('offsets.retention.minutes');
     const backup = (this.outbox.find()?.config.BACKUP_MAX_AGE_DAYS ?? 0) * DAY;
     const inbox = this.inbox.INBOX_RETENTION_DAYS * DAY;
     return (await this.histories()).flatMap(([topic, history]) => [
-      finding(history >= backup && history <= inbox, {
+      judge(history, {
         name: `history of ${topic}`,
         expected: `from the oldest backup (${duration(backup)}) to the inbox's memory (${duration(inbox)})`,
-        actual: duration(history),
+        passes: (ms) => ms >= backup && ms <= inbox,
+        show: duration,
         remedy: "Change the topic's retention.ms",
       }),
-      finding(offsets >= history, {
-        name: `group offsets in ${topic}`,
-        expected: `at least the topic's history (${duration(history)})`,
-        actual: duration(offsets),
-        remedy:
-          "Raise the broker's offsets.retention.minutes, or a long stop ends in a full replay",
-      }),
+      judge(
+        map(history, (needed) => map(minutes, (kept) => ({ needed, kept: kept * MINUTE }))),
+        {
+          name: `group offsets in ${topic}`,
+          expected: `at least the topic's history (${history instanceof Unknown ? 'unknown' : duration(history)})`,
+          passes: ({ needed, kept }) => kept >= needed,
+          show: ({ kept }) => duration(kept),
+          remedy:
+            "Raise the broker's offsets.retention.minutes, or a long stop ends in a full replay",
+        },
+      ),
     ]);
   }
 }

@@ -4,7 +4,9 @@ import { DiscoveryService, MetadataScanner } from '@nestjs/core';
 import kafkajs from 'kafkajs';
 import { z } from 'zod';
 import { subscribedTopics } from '../consumer/subscriptions.js';
+import { NO_SUCH_TOPIC, refusalOf } from '../client/errors.js';
 import { KafkaAdmin } from './kafka-admin.js';
+import { LiveSettings, Unknown } from './live-settings.js';
 
 /** The most replicas that can consume a topic. The connector's configuration says the same. */
 const PARTITIONS = 6;
@@ -96,19 +98,31 @@ export class Topics {
     });
   }
 
-  /** A topic's live settings, or with no topic, those of one broker. */
-  settingsOf(topic?: string): Promise<Record<string, string>> {
+  /** A topic's live settings, or with no topic, those of one broker. Nothing for a missing topic. */
+  settingsOf(): Promise<LiveSettings>;
+  settingsOf(topic: string): Promise<LiveSettings | undefined>;
+  settingsOf(topic?: string): Promise<LiveSettings | undefined> {
     const { TOPIC, BROKER } = kafkajs.ConfigResourceTypes;
     return this.admin.use(async (admin) => {
       const resource = topic
         ? { type: TOPIC, name: topic }
         : { type: BROKER, name: String((await admin.describeCluster()).brokers[0]?.nodeId) };
-      const { resources } = await admin.describeConfigs({
-        includeSynonyms: false,
-        resources: [resource],
-      });
-      const entries = resources.flatMap(({ configEntries }) => configEntries);
-      return Object.fromEntries(entries.map((entry) => [entry.configName, entry.configValue]));
+      try {
+        const { resources } = await admin.describeConfigs({
+          includeSynonyms: false,
+          resources: [resource],
+        });
+        const entries = resources.flatMap(({ configEntries }) => configEntries);
+        return new LiveSettings(
+          Object.fromEntries(entries.map((entry) => [entry.configName, entry.configValue])),
+        );
+      } catch (error) {
+        const refusal = refusalOf(error);
+        if (!refusal) throw error;
+        if (refusal === NO_SUCH_TOPIC) return undefined;
+        const reason = `DescribeConfigs on ${topic ?? 'the broker'} is refused: ${refusal}`;
+        return new LiveSettings(new Unknown(reason));
+      }
     });
   }
 }

@@ -7,7 +7,7 @@ import type { Kafka, LogEntry } from 'kafkajs';
 import { KafkaAdmin } from '../admin/kafka-admin.js';
 import { KafkaRetention } from '../admin/retention.js';
 import { Topics } from '../admin/topics.js';
-import { createKafka } from '../client.js';
+import { createKafka } from '../client/client.js';
 import { CONSUMER_OPTIONS, GroupMember, type MemberNeeds } from './group-member.js';
 import { Positions, type Partition } from './positions.js';
 
@@ -101,7 +101,10 @@ export class KafkaTransport extends Server implements CustomTransportStrategy {
       this.needs,
     );
     this.member = member;
-    void member.join(this.topics.names).catch((error: unknown) => member.abandon(messageOf(error)));
+    void member.join(this.topics.names).then(
+      () => this.retention.warnUnlessSafe(),
+      (error: unknown) => member.abandon(messageOf(error)),
+    );
   }
 
   /** When an offset leaves the log in mid-run, a log line is the only sign that kafkajs gives. */

@@ -1,4 +1,5 @@
 import type { Cluster, Kafka, KafkaMessage } from 'kafkajs';
+import { NO_SUCH_TOPIC, refusalOf } from '../client/errors.js';
 
 // kafkajs keeps its connections in a private `Cluster`. This file reaches it.
 
@@ -47,18 +48,39 @@ export class PartitionReader {
     }
   }
 
+  /** Throws if the broker will not say whether a topic exists. A list of topics leaves those out. */
+  async assertVisible(topic: string): Promise<void> {
+    try {
+      const cluster = await this.connect();
+      await cluster.refreshMetadataIfNecessary();
+      await (await cluster.findControllerBroker()).metadata([topic]).catch((error: unknown) => {
+        const refusal = refusalOf(error);
+        if (refusal === NO_SUCH_TOPIC) return;
+        throw refusal ? new Error(`Describe on ${topic} is refused: ${refusal}`) : error;
+      });
+    } catch (error) {
+      this.disconnect();
+      throw error;
+    }
+  }
+
   disconnect(): void {
     this.cluster?.disconnect().catch(() => {});
     this.cluster = undefined;
+  }
+
+  private async connect(): Promise<Cluster> {
+    const options = { allowAutoTopicCreation: false, metadataMaxAge: 60_000 };
+    const cluster = (this.cluster ??= (this.kafka as Internals)[factoryOf(this.kafka)]!(options));
+    await cluster.connect();
+    return cluster;
   }
 
   private async fetch(
     { topic, partition }: Omit<Range, 'from' | 'to'>,
     offset: number,
   ): Promise<Fetched[]> {
-    const options = { allowAutoTopicCreation: false, metadataMaxAge: 60_000 };
-    const cluster = (this.cluster ??= (this.kafka as Internals)[factoryOf(this.kafka)]!(options));
-    await cluster.connect();
+    const cluster = await this.connect();
     await cluster.addTargetTopic(topic);
     const [nodeId] = Object.keys(cluster.findLeaderForPartitions(topic, [partition]));
     const broker = await cluster.findBroker({ nodeId: nodeId! });

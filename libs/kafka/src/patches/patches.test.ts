@@ -5,7 +5,7 @@ import './idle-timer.js';
 
 // The other patches are tested on a real broker: aborted records and the high watermark in
 // test/kafka-transactions and test/kafka-report, the codecs in test/dead-letters, the partition
-// reader in test/recovery.
+// reader in test/recovery, and OAUTHBEARER and the sockets in test/deployment.
 
 const require = createRequire(import.meta.url);
 

@@ -2,7 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { Partitioners, type PartitionMetadata } from 'kafkajs';
 import { UncommittedAdmin } from '../admin/kafka-admin.js';
 import type { Extent, Position } from '../admin/topics.js';
-import { createKafka } from '../client.js';
+import { createKafka } from '../client/client.js';
 import { offsetIn, reaches } from '../consumer/positions.js';
 import { KafkaRecord } from '../consumer/record.js';
 import { PartitionReader } from '../patches/cluster.js';
@@ -20,13 +20,16 @@ export class TopicLog {
     this.reader = new PartitionReader(createKafka(admin.config));
   }
 
-  /** A topic that does not exist has no partitions. */
+  /** A topic that does not exist has no partitions. One that an ACL hides is an error. */
   extents(topics: Iterable<string>): Promise<LogExtent[]> {
     return this.admin.use(async (admin) => {
       const existing = await admin.listTopics();
       const extents: LogExtent[] = [];
       for (const topic of new Set(topics)) {
-        if (!existing.includes(topic)) continue;
+        if (!existing.includes(topic)) {
+          await this.reader.assertVisible(topic);
+          continue;
+        }
         for (const { partition, low, high } of await admin.fetchTopicOffsets(topic)) {
           extents.push({ topic, partition, low: Number(low), high: Number(high) });
         }

@@ -11,7 +11,9 @@ export const Finding = z.object({
   name: z.string(),
   expected: z.string(),
   actual: z.string(),
-  status: z.enum(['pass', 'fail']),
+  status: z
+    .enum(['pass', 'fail', 'unknown'])
+    .meta({ description: 'If unknown, `actual` says why' }),
   remedy: z.string(),
 });
 export type Finding = z.output<typeof Finding>;

@@ -5,8 +5,15 @@ import {
   SpanStatusCode,
   type Attributes,
 } from '@opentelemetry/api';
+import { httpUrl, settings } from '../config/settings.js';
 
 export { SpanKind };
+
+/** The SDK reads these itself. It would replace one that is malformed with its default. */
+class TracingSettings extends settings({
+  OTEL_EXPORTER_OTLP_ENDPOINT: httpUrl.optional(),
+  OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: httpUrl.optional(),
+}) {}
 
 /**
  * Many operations share one transaction and so one async context. A span's parent is therefore
@@ -31,7 +38,7 @@ export function validTraceparent(header: unknown): string | undefined {
 
 /** Loads the SDK only if an OTLP endpoint is set. Returns the function that flushes it. */
 export async function startTracing(service: string): Promise<(() => Promise<void>) | undefined> {
-  const { env } = process;
+  const env = new TracingSettings();
   if (!env.OTEL_EXPORTER_OTLP_ENDPOINT && !env.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT) return undefined;
   const { W3CTraceContextPropagator } = await import('@opentelemetry/core');
   const { OTLPTraceExporter } = await import('@opentelemetry/exporter-trace-otlp-http');
