@@ -13,6 +13,8 @@ channels:
   orders.events:
     address: orders.events
     messages:
+      order.action_expired:
+        $ref: '#/components/messages/order.action_expired'
       order.cancelled:
         $ref: '#/components/messages/order.cancelled'
       order.placed:
@@ -22,8 +24,14 @@ channels:
   payments.events:
     address: payments.events
     messages:
+      payment.action_required:
+        $ref: '#/components/messages/payment.action_required'
       payment.declined:
         $ref: '#/components/messages/payment.declined'
+      payment.processing:
+        $ref: '#/components/messages/payment.processing'
+      payment.refund_failed:
+        $ref: '#/components/messages/payment.refund_failed'
       payment.refunded:
         $ref: '#/components/messages/payment.refunded'
       payment.succeeded:
@@ -86,6 +94,29 @@ components:
         - content-type
       additionalProperties: {}
   messages:
+    order.action_expired:
+      name: order.action_expired
+      headers:
+        type: object
+        allOf:
+          - $ref: '#/components/schemas/headers'
+        properties:
+          ce_type:
+            const: order.action_expired
+      payload:
+        type: object
+        properties:
+          orderId:
+            type: string
+            minLength: 1
+            maxLength: 128
+        required:
+          - orderId
+        description: Scheduled. If the charge still waits for the customer by then, it is to be voided
+      bindings:
+        kafka:
+          key:
+            type: string
     order.cancelled:
       name: order.cancelled
       headers:
@@ -228,6 +259,50 @@ components:
         kafka:
           key:
             type: string
+    payment.action_required:
+      name: payment.action_required
+      headers:
+        type: object
+        allOf:
+          - $ref: '#/components/schemas/headers'
+        properties:
+          ce_type:
+            const: payment.action_required
+      payload:
+        type: object
+        properties:
+          orderId:
+            type: string
+            minLength: 1
+            maxLength: 128
+          customerId:
+            type: string
+            minLength: 1
+            maxLength: 128
+          amount:
+            type: integer
+            minimum: 1
+            maximum: 999999999999
+            description: In the currency's minor unit
+          currency:
+            type: string
+            pattern: ^[A-Za-z]{3}$
+          nextAction:
+            type: object
+            propertyNames:
+              type: string
+            additionalProperties: {}
+        required:
+          - orderId
+          - customerId
+          - amount
+          - currency
+          - nextAction
+        description: The charge waits for the customer
+      bindings:
+        kafka:
+          key:
+            type: string
     payment.declined:
       name: payment.declined
       headers:
@@ -256,12 +331,92 @@ components:
           currency:
             type: string
             pattern: ^[A-Za-z]{3}$
+          reason:
+            type: string
+            minLength: 1
+            maxLength: 300
         required:
           - orderId
           - customerId
           - amount
           - currency
         description: The provider refused the charge
+      bindings:
+        kafka:
+          key:
+            type: string
+    payment.processing:
+      name: payment.processing
+      headers:
+        type: object
+        allOf:
+          - $ref: '#/components/schemas/headers'
+        properties:
+          ce_type:
+            const: payment.processing
+      payload:
+        type: object
+        properties:
+          orderId:
+            type: string
+            minLength: 1
+            maxLength: 128
+          customerId:
+            type: string
+            minLength: 1
+            maxLength: 128
+          amount:
+            type: integer
+            minimum: 1
+            maximum: 999999999999
+            description: In the currency's minor unit
+          currency:
+            type: string
+            pattern: ^[A-Za-z]{3}$
+        required:
+          - orderId
+          - customerId
+          - amount
+          - currency
+        description: The provider has accepted the charge or refund, and will finish it later
+      bindings:
+        kafka:
+          key:
+            type: string
+    payment.refund_failed:
+      name: payment.refund_failed
+      headers:
+        type: object
+        allOf:
+          - $ref: '#/components/schemas/headers'
+        properties:
+          ce_type:
+            const: payment.refund_failed
+      payload:
+        type: object
+        properties:
+          orderId:
+            type: string
+            minLength: 1
+            maxLength: 128
+          customerId:
+            type: string
+            minLength: 1
+            maxLength: 128
+          amount:
+            type: integer
+            minimum: 1
+            maximum: 999999999999
+            description: In the currency's minor unit
+          currency:
+            type: string
+            pattern: ^[A-Za-z]{3}$
+        required:
+          - orderId
+          - customerId
+          - amount
+          - currency
+        description: A refund has failed after it succeeded. The customer is owed the money again
       bindings:
         kafka:
           key:
@@ -387,7 +542,7 @@ components:
           - customerId
           - amount
           - currency
-        description: No charge was made, and none will be
+        description: No charge was made. If the provider makes one all the same, it is refunded
       bindings:
         kafka:
           key:

@@ -10,6 +10,7 @@ import {
   expectCleanAudit,
   expectPaidOnce,
   ledgerOf,
+  orderBody,
   paymentBecomes,
   paymentOf,
   place,
@@ -221,6 +222,14 @@ test('a lookup lag that grows while billing waits it out does not void a charge'
   await expectCancelled(order, 'refunded');
 });
 
+/** On a busy machine this burst may be shed, and a client then tries again under its key. */
+async function postUntilAccepted(path, body?) {
+  for (const key = randomUUID(); ; await sleep(500)) {
+    const reply = await orders.send('POST', path, { key, body });
+    if (reply.status !== 503) return reply.body;
+  }
+}
+
 test('1,000 orders cancelled at random moments under provider faults leave nobody out of pocket', async () => {
   const rate = 0.03;
   await control({
@@ -238,9 +247,9 @@ test('1,000 orders cancelled at random moments under provider faults leave nobod
     Array.from({ length: 1000 }, async (_, index) => {
       const [start, wait] = [index * 5, random() ** 3 * 2000];
       await sleep(start);
-      const order = await place({ customerId });
+      const order = await postUntilAccepted('/orders', orderBody({ customerId }));
       await sleep(wait);
-      return cancel(order);
+      return postUntilAccepted(`/orders/${order.id}/cancel`);
     }),
   );
   await until(

@@ -11,7 +11,8 @@ test(
     // Each of these seven faults is dealt once.
     const only = /^(restore|promote|lock|fail|kill billing )/;
     const chaos = new Chaos(stack, { seed: 6, orders: 2000, faults: 7, only, log: () => {} });
-    expect(await chaos.run()).toMatchObject({
+    const result = await chaos.run();
+    expect(result).toMatchObject({
       ok: true,
       requests: 2000,
       pending: 0,
@@ -21,6 +22,7 @@ test(
       mismatched: 0,
       examples: [],
     });
+    expect(result.lateOutcomes).toBeGreaterThan(10);
     await healthy();
   },
 );

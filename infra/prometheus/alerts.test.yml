@@ -186,30 +186,47 @@ tests:
   - name: A payment stays unknown
     interval: 1m
     input_series:
-      - series: payments_oldest_unknown_seconds{job="billing"}
+      - series: effects_oldest_unknown_seconds{job="billing", kind="charge"}
         values: 0+60x7 0
     alert_rule_test:
-      - { alertname: PaymentUnknownTooLong, eval_time: 6m, exp_alerts: [] }
-      - alertname: PaymentUnknownTooLong
+      - { alertname: EffectUnknownTooLong, eval_time: 6m, exp_alerts: [] }
+      - alertname: EffectUnknownTooLong
         eval_time: 7m
         exp_alerts:
-          - exp_annotations: { summary: The outcome of a payment has been unknown for five minutes }
-      - { alertname: PaymentUnknownTooLong, eval_time: 8m, exp_alerts: [] }
+          - exp_labels: { job: billing, kind: charge }
+            exp_annotations: { summary: The outcome of a charge has been unknown for five minutes }
+      - { alertname: EffectUnknownTooLong, eval_time: 8m, exp_alerts: [] }
 
   - name: A payment enters review, and leaves it
     interval: 1m
     input_series:
-      - series: payments_open{job="billing", status="needs_review"}
+      - series: effects_open{job="billing", kind="charge", status="review"}
         values: 0 1 0
-      - series: payments_open{job="billing", status="unknown"}
+      - series: effects_open{job="billing", kind="charge", status="accepted"}
         values: 5 5 5
     alert_rule_test:
-      - { alertname: PaymentsInReview, eval_time: 0m, exp_alerts: [] }
-      - alertname: PaymentsInReview
+      - { alertname: EffectsInReview, eval_time: 0m, exp_alerts: [] }
+      - alertname: EffectsInReview
         eval_time: 1m
         exp_alerts:
-          - exp_annotations: { summary: Payments are waiting for an operator }
-      - { alertname: PaymentsInReview, eval_time: 2m, exp_alerts: [] }
+          - exp_labels: { job: billing, kind: charge }
+            exp_annotations: { summary: A charge is waiting for an operator }
+      - { alertname: EffectsInReview, eval_time: 2m, exp_alerts: [] }
+
+  - name: One replica stops reading a provider's events, and then the other
+    interval: 1m
+    input_series:
+      - series: provider_sweep_age_seconds{job="billing", instance="a", provider="mock"}
+        values: 0+60x9
+      - series: provider_sweep_age_seconds{job="billing", instance="b", provider="mock"}
+        values: 0 0 0+60x7
+    alert_rule_test:
+      - { alertname: SweepStalled, eval_time: 7m, exp_alerts: [] }
+      - alertname: SweepStalled
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: { job: billing, provider: mock }
+            exp_annotations: { summary: The events of mock have not been read for five minutes }
 
   - name: An old process counts a second receipt
     interval: 1m
@@ -225,7 +242,7 @@ tests:
         eval_time: 71m
         exp_alerts:
           - exp_labels: { job: billing, instance: a }
-            exp_annotations: { summary: The provider gave two receipts for one charge or refund }
+            exp_annotations: { summary: The provider gave two receipts for one effect }
       - { alertname: ProviderDidItTwice, eval_time: 135m, exp_alerts: [] }
 
   - name: A second receipt is counted before the first scrape
@@ -240,7 +257,7 @@ tests:
         eval_time: 1m
         exp_alerts:
           - exp_labels: { job: billing, instance: a }
-            exp_annotations: { summary: The provider gave two receipts for one charge or refund }
+            exp_annotations: { summary: The provider gave two receipts for one effect }
       - { alertname: ProviderDidItTwice, eval_time: 65m, exp_alerts: [] }
 
   - name: A restarted process counts as many as the one before it
@@ -256,7 +273,7 @@ tests:
         eval_time: 71m
         exp_alerts:
           - exp_labels: { job: billing, instance: a }
-            exp_annotations: { summary: The provider gave two receipts for one charge or refund }
+            exp_annotations: { summary: The provider gave two receipts for one effect }
 
   - name: One partition is blocked, and another has a busy transactional producer
     interval: 30s

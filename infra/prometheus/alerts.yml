@@ -55,21 +55,27 @@ groups:
         expr: max by (job, reason) (inbox_dead_letters) > 0
         annotations: { summary: '{{ $labels.job }} has {{ $labels.reason }} dead letters' }
 
-      - alert: PaymentUnknownTooLong
-        expr: max(last_over_time(payments_oldest_unknown_seconds[1m])) > 300
+      - alert: EffectUnknownTooLong
+        expr: max by (job, kind) (last_over_time(effects_oldest_unknown_seconds[1m])) > 300
         for: 1m
-        annotations: { summary: The outcome of a payment has been unknown for five minutes }
+        annotations:
+          { summary: 'The outcome of a {{ $labels.kind }} has been unknown for five minutes' }
 
-      - alert: PaymentsInReview
-        expr: max(payments_open{status="needs_review"}) > 0
-        annotations: { summary: Payments are waiting for an operator }
+      - alert: EffectsInReview
+        expr: max by (job, kind) (effects_open{status="review"}) > 0
+        annotations: { summary: 'A {{ $labels.kind }} is waiting for an operator' }
+
+      - alert: SweepStalled
+        expr: min by (job, provider) (provider_sweep_age_seconds) > 300
+        annotations:
+          { summary: 'The events of {{ $labels.provider }} have not been read for five minutes' }
 
       # `increase` misses what a process counted before its first scrape.
       - alert: ProviderDidItTwice
         expr: >
           increase(effect_duplicates_total[1h]) > 0
           or (effect_duplicates_total > 0 and on (job, instance) time() - process_start_time_seconds < 3600)
-        annotations: { summary: The provider gave two receipts for one charge or refund }
+        annotations: { summary: The provider gave two receipts for one effect }
 
       # A busy transactional producer always has some gap, but then the stable offset moves.
       - alert: OpenTransactionBlocksReaders

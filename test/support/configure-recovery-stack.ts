@@ -1,3 +1,4 @@
+import { CHAOS_SETTINGS } from '../../tools/chaos/chaos.js';
 import { startTemporary } from '../../tools/stack/temporary.js';
 
 /** Starts nothing: the upgrade test loads its data first, and each other file calls `stack.up()`. */
@@ -9,7 +10,7 @@ export default async function (project) {
       // strip:start
       delete services.demo;
       // strip:end
-      services.orders.environment.REMINDER_AFTER_MS = '10000';
+      Object.assign(services.orders.environment, CHAOS_SETTINGS, { REMINDER_AFTER_MS: '10000' });
     },
   });
   project.provide('stack', stack.directory);

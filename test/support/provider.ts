@@ -32,3 +32,7 @@ export async function relayToProvider(handle: (body: Buffer, forward) => Promise
   await once(server, 'listening');
   return `http://127.0.0.1:${(server.address() as any).port}`;
 }
+
+/** Acts as the bank. */
+export const settle = ({ id }, kind, outcome, webhook = true) =>
+  provider.post('/control/settle', { reference: id, kind, outcome, webhook });

@@ -1,7 +1,11 @@
 import { expect, test } from 'vitest';
 import { reconcile } from './reconcile.js';
 
-const money = { amount: 100, currency: 'EUR' };
+const money = { id: 'a', amount: 100, currency: 'EUR' };
+const [second, backA, backB] = [{ id: 'b' }, { chargeId: 'a' }, { chargeId: 'b' }].map((each) => ({
+  ...money,
+  ...each,
+}));
 
 test.for([
   ['paid', 'succeeded', [money], [], 'ok'],
@@ -13,6 +17,11 @@ test.for([
   ['paid', undefined, [money], [], 'lost'],
   ['paid', 'succeeded', [money, money], [], 'duplicated'],
   ['cancelled', 'refunded', [money], [money, money], 'duplicated'],
+  ['paid', 'succeeded', [money, second], [backB], 'ok'],
+  ['cancelled', 'refunded', [money, second], [backA, backB], 'ok'],
+  ['cancelled', 'needs_review', [money], [], 'pending'],
+  ['cancelled', 'refunded', [money, second], [backB, backB], 'mismatched'],
+  ['paid', 'succeeded', [money, second], [backA, backB], 'mismatched'],
   ['paid', 'succeeded', [], [], 'mismatched'],
   ['paid', 'succeeded', [{ ...money, amount: 99 }], [], 'mismatched'],
   ['cancelled', 'voided', [money], [], 'mismatched'],

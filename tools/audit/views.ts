@@ -15,6 +15,8 @@ export interface OrderView {
   currency: string;
   customerId: string;
   paymentMethod: string;
+  nextAction?: Record<string, unknown> | null;
+  declineReason?: string | null;
   createdAt: string;
 }
 
@@ -29,6 +31,8 @@ export interface PaymentView extends Money {
 export interface MovementView extends Money {
   id: string;
   reference: string;
+  /** The charge that a refund pays back. */
+  chargeId?: string | null;
 }
 
 export interface LedgerView {

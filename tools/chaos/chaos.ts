@@ -1,10 +1,12 @@
 import { audit, type Apis, type Audit, type OrderView } from '@app/audit';
+import { OPEN_PAYMENT_STATUSES } from '@app/contracts';
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { apisOf } from '../stack/clients.js';
 import type { Stack } from '../stack/stack.js';
 import { waitUntil } from '../stack/wait.js';
+import { Bank } from './bank.js';
 import { Customers } from './customers.js';
 import { chargesOf, gatherEvidence } from './evidence.js';
 import { planFaults, type Fault } from './faults.js';
@@ -25,7 +27,11 @@ export interface ChaosResult extends Audit, Record<Kind, number> {
   requests: number;
   cancelled: number;
   approved: number;
+  lateOutcomes: number;
 }
+
+/** What the order service needs for the run: no customer is waited for for an hour. */
+export const CHAOS_SETTINGS = { PAYMENT_ACTION_TIMEOUT_MS: '8000' };
 
 const CLIENTS = 32;
 const RECOVERY_MS = 120_000;
@@ -46,9 +52,11 @@ const FAULT_RATES = {
 export class Chaos {
   private readonly apis: Apis;
   private readonly customers: Customers;
+  private readonly bank: Bank;
   private readonly random: Random;
   private readonly over = new AbortController();
   private approved = 0;
+  private bankIsDone = false;
 
   constructor(
     private readonly stack: Stack,
@@ -57,6 +65,7 @@ export class Chaos {
     const [name, { seed }] = [`chaos-${randomUUID().slice(0, 8)}`, options];
     this.apis = apisOf(stack);
     this.customers = new Customers(apisOf(stack, 10_000).orders, name, seed, this.over.signal);
+    this.bank = new Bank(this.apis, this.customers);
     this.random = seeded(seed);
   }
 
@@ -68,6 +77,7 @@ export class Chaos {
     await apis.provider.expect('PUT', '/control', {
       body: { seed, latencyMs: 20, faultRates: FAULT_RATES },
     });
+    const banking = this.runBank();
     try {
       const earlierCharges = await chargesOf(apis.provider);
       for (const [index, fault] of planFaults(stack, faults, this.random, only).entries()) {
@@ -90,11 +100,13 @@ export class Chaos {
         requests: customers.requests.length,
         cancelled: evidence.orders.filter(({ status }) => status === 'cancelled').length,
         approved: this.approved,
+        lateOutcomes: this.bank.settled,
       };
       const ledgers = await audit(apis, { customers: isOurs, graceMs: 0 });
       return { ...tally(ledgers, judge(customers.requests, evidence)), ...result };
     } finally {
       this.over.abort();
+      await banking;
       await apis.provider.send('DELETE', '/control').catch(() => {});
       await stack.stop('billing-2');
     }
@@ -123,6 +135,13 @@ export class Chaos {
     await Promise.all([saboteur(), ...Array.from({ length: CLIENTS }, client)]);
   }
 
+  /** Whatever it asks may be down. */
+  private async runBank(): Promise<void> {
+    for (; !this.over.signal.aborted; await sleep(1000)) {
+      this.bankIsDone = await this.bank.act().catch(() => false);
+    }
+  }
+
   /** Customers insist for ever, unless the run is ended. */
   private withinLimit(cause: string, work: Promise<void>): Promise<void> {
     const giveUp = (): void => this.over.abort(new Error(`No recovery after: ${cause}`));
@@ -146,15 +165,18 @@ export class Chaos {
     // After a restore of billing, a payment can be open though its order has ended.
     const lists = [
       ...['pending', 'cancelling'].map((status) => [orders, `/orders?status=${status}`] as const),
-      ...['pending', 'unknown', 'needs_review', 'voiding', 'refunding'].map(
-        (status) => [billing, `/payments?status=${status}`] as const,
-      ),
+      ...OPEN_PAYMENT_STATUSES.map((status) => [billing, `/payments?status=${status}`] as const),
     ];
     for (const [service, path] of lists) {
       const open = await service.all<Pick<OrderView, 'customerId'>>(path);
       if (open.some(({ customerId }) => this.customers.isOurs(customerId))) return false;
     }
-    return true;
+    if (!this.bankIsDone) return false;
+    // What a lost webhook would have said shows only in the provider's ledger, until the next sweep.
+    const { ok, pending } = await audit(this.apis, {
+      customers: (id) => this.customers.isOurs(id),
+    });
+    return ok && pending === 0;
   }
 }
 

@@ -4,7 +4,7 @@ import { parseArgs } from 'node:util';
 import { z } from 'zod';
 import { progress } from '../stack/paths.js';
 import { startTemporary } from '../stack/temporary.js';
-import { Chaos } from './chaos.js';
+import { Chaos, CHAOS_SETTINGS } from './chaos.js';
 
 const USAGE =
   'Usage: npm run chaos -- [--orders 10000] [--faults 25] [--seed N] [--only REGEXP] [--cluster]';
@@ -38,6 +38,7 @@ const pattern = only ? new RegExp(only) : undefined;
 const { stack, dispose } = await startTemporary({
   files: ['docker-compose.yml', ...(cluster ? ['docker-compose.cluster.yml'] : [])],
   separateProvider: true,
+  adjust: ({ orders }) => Object.assign(orders!.environment, CHAOS_SETTINGS),
 });
 const chaos = new Chaos(stack, { ...options, only: pattern, log });
 const result = await chaos.run().catch((cause: unknown) => ({

@@ -1,6 +1,6 @@
-import type { Api, OrderView, Reply } from '@app/audit';
+import type { Api, OrderView, PaymentView, Reply } from '@app/audit';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { pick, seeded } from './random.js';
+import { pick, seeded, type Random } from './random.js';
 
 const CUSTOMERS = 500;
 const CANCELLED_SHARE = 0.05;
@@ -14,6 +14,10 @@ const ODD_METHODS = [
   'pm_error_after_charge',
   'pm_error_no_charge',
 ];
+/** These are accepted, and wait for the bank. */
+const OPEN_METHODS = ['pm_pending', 'pm_requires_action'];
+/** Providers refuse very small amounts. */
+const FIRST_AMOUNT = 100;
 /** It fails until the end of the run, when the provider is repaired. */
 const FAILING_METHOD = 'pm_always_bad_gateway';
 
@@ -27,6 +31,10 @@ export interface Request {
   readonly paymentMethod: string;
   readonly retries: boolean;
   readonly cancelsAfterMs: number | undefined;
+  readonly opens: boolean;
+  readonly twist: 'fails' | 'abandons' | 'landsLate' | 'refundFails' | undefined;
+  /** How many of its charges the bank may have completed. */
+  chargesByBank: number;
   /** Each order that the request was answered with, and whether its cancellation was accepted. */
   readonly orders: Map<string, { cancelled: boolean }>;
   /** A database went back to a time before this request. */
@@ -46,6 +54,10 @@ export class Customers {
 
   isOurs(customerId: string): boolean {
     return customerId.startsWith(this.run);
+  }
+
+  requestOf({ customerId, amount }: PaymentView): Request | undefined {
+    return this.isOurs(customerId) ? this.requests[amount - FIRST_AMOUNT] : undefined;
   }
 
   orderNext(): Promise<void> {
@@ -79,17 +91,20 @@ export class Customers {
   private invent(number: number): Request {
     const random = seeded(`${this.seed}/${number}`);
     const roll = random();
-    const paymentMethod =
-      roll < 0.002 ? FAILING_METHOD : roll < 0.03 ? pick(random, ODD_METHODS) : 'pm_ok';
+    const methods = roll < 0.03 ? ODD_METHODS : roll < 0.05 ? OPEN_METHODS : ['pm_ok'];
+    const paymentMethod = roll < 0.002 ? FAILING_METHOD : pick(random, methods);
     const cancels = random() < CANCELLED_SHARE && paymentMethod !== 'pm_declined';
     return {
       key: `${this.run}-${number}`,
-      amount: number + 1,
+      amount: FIRST_AMOUNT + number,
       customerId: `${this.run}-${Math.floor(random() * CUSTOMERS)}`,
       currency: pick(random, ['EUR', 'USD']),
       paymentMethod,
       retries: random() < RETRYING_SHARE,
       cancelsAfterMs: cancels ? random() * 300 : undefined,
+      opens: methods === OPEN_METHODS,
+      twist: twistFor(paymentMethod, cancels, random),
+      chargesByBank: 0,
       orders: new Map(),
       rolledBack: false,
     };
@@ -104,6 +119,14 @@ export class Customers {
       if (reply && reply.status !== 409 && reply.status !== 503) return reply;
     }
   }
+}
+
+function twistFor(paymentMethod: string, cancels: boolean, random: Random): Request['twist'] {
+  const roll = random();
+  if (paymentMethod === 'pm_error_no_charge') return roll < 0.6 ? 'landsLate' : undefined;
+  if (cancels) return roll < 0.1 ? 'refundFails' : undefined;
+  if (!OPEN_METHODS.includes(paymentMethod) || roll > 0.3) return undefined;
+  return paymentMethod === 'pm_requires_action' && roll < 0.15 ? 'abandons' : 'fails';
 }
 
 function accepted({ status, body }: Reply<OrderView>): OrderView {

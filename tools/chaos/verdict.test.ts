@@ -5,6 +5,7 @@ import { judge } from './verdict.js';
 const WELL = {
   answers: ['a'],
   cancelled: false,
+  chargesByBank: 0,
   rolledBack: true,
   orders: ['a'],
   charges: ['a'],
@@ -17,6 +18,8 @@ const GONE = { orders: [], charges: [], published: [] };
 test.for([
   ['one order with one charge is right', {}, []],
   ['two orders for one request are duplicated', { orders: ['a', 'b'] }, ['duplicated']],
+  ['two charges are duplicated', { charges: ['a', 'a'] }, ['duplicated']],
+  ['a second charge that the bank forced is not', { charges: ['a', 'a'], chargesByBank: 1 }, []],
   ['an order that only the lost commits had is forgotten', GONE, ['forgotten']],
   ['the new order of a forgotten request is no duplicate', RETRIED, ['forgotten']],
   ['an order that is gone with no rollback is lost', { ...GONE, rolledBack: false }, ['lost']],
@@ -33,7 +36,7 @@ test.for([
     ['lost'],
   ],
 ] as [string, Partial<typeof WELL>, string[]][])('%s', ([, changes, kinds]) => {
-  const { answers, cancelled, rolledBack, orders, charges, published, cancellations } = {
+  const { answers, cancelled, orders, charges, published, cancellations, ...request } = {
     ...WELL,
     ...changes,
   };
@@ -42,7 +45,8 @@ test.for([
       {
         key: 'k',
         amount: 1,
-        rolledBack,
+        opens: false,
+        ...request,
         orders: new Map(answers.map((id) => [id, { cancelled }])),
       },
     ],

@@ -10,7 +10,8 @@ export interface Evidence {
 }
 
 /**
- * `duplicated`: a request has two orders or two charges. `orphaned`: a charge has no order.
+ * `duplicated`: a request has two orders, or a second charge that the bank did not force. (The
+ * audit checks that a forced one went back.) `orphaned`: a charge has no order.
  * `forgotten`: an order or cancellation went with a rollback before Kafka had it, and moved no
  * money. `lost`: it is gone in any other way. Only `forgotten` is allowed.
  */
@@ -23,15 +24,13 @@ export interface Finding {
 
 /** Holds the customers' requests against the orders, the topic and the provider's ledger. */
 export function* judge(
-  requests: Pick<Request, 'key' | 'amount' | 'orders' | 'rolledBack'>[],
+  requests: Pick<Request, 'key' | 'amount' | 'orders' | 'rolledBack' | 'opens' | 'chargesByBank'>[],
   { orders, charges, published }: Evidence,
 ): Generator<Finding> {
   const statuses = new Map(orders.map(({ id, status }) => [id, status]));
   const charged = new Set(charges.map(({ reference }) => reference));
-  const twice = new Set([
-    ...repeated(orders.map(({ total }) => total)),
-    ...repeated(charges.map(({ amount }) => amount)),
-  ]);
+  const ordersOf = counts(orders.map(({ total }) => total));
+  const chargesOf = counts(charges.map(({ amount }) => amount));
 
   for (const { reference } of charges) {
     if (!statuses.has(reference)) yield { kind: 'orphaned', what: `charge for ${reference}` };
@@ -39,8 +38,11 @@ export function* judge(
   for (const id of published.orders) {
     if (!statuses.has(id)) yield { kind: 'lost', what: `published order ${id}` };
   }
-  for (const { key, amount, orders: answers, rolledBack } of requests) {
-    if (twice.has(amount)) yield { kind: 'duplicated', what: `request ${key}` };
+  for (const { key, amount, orders: answers, rolledBack, opens, chargesByBank } of requests) {
+    const allowed = Math.max(1, chargesByBank + Number(!opens));
+    if (ordersOf(amount) > 1 || chargesOf(amount) > allowed) {
+      yield { kind: 'duplicated', what: `request ${key}` };
+    }
     for (const [id, { cancelled }] of answers) {
       const status = statuses.get(id);
       if (!status && !published.orders.has(id)) {
@@ -55,6 +57,8 @@ export function* judge(
   }
 }
 
-function repeated(amounts: number[]): number[] {
-  return amounts.toSorted((a, b) => a - b).filter((each, index, all) => each === all[index - 1]);
+function counts(amounts: number[]): (amount: number) => number {
+  const seen = new Map<number, number>();
+  for (const amount of amounts) seen.set(amount, (seen.get(amount) ?? 0) + 1);
+  return (amount) => seen.get(amount) ?? 0;
 }

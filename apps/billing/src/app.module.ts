@@ -7,7 +7,7 @@ import { ServiceModule } from '@app/service';
 import { Module } from '@nestjs/common';
 import { LedgerModule } from './ledger/ledger.module.js';
 import { PaymentsModule } from './payments/payments.module.js';
-import { MockProvider } from './provider/mock-provider.js';
+import { chosenProvider } from './provider/index.js';
 import { ReviewsModule } from './reviews/reviews.module.js';
 import { schemas } from './schemas.js';
 
@@ -18,7 +18,7 @@ import { schemas } from './schemas.js';
     OutboxModule.forRoot(),
     InboxModule.forRoot(),
     KafkaModule.forRoot(),
-    EffectsModule.register(MockProvider),
+    EffectsModule.register(chosenProvider()),
     PaymentsModule,
     LedgerModule,
     ReviewsModule,

@@ -6,12 +6,11 @@ import { outboxSchema } from '@app/outbox';
 import { LedgerEntry } from './ledger/ledger-entry.entity.js';
 import * as migrations from './migrations/index.js';
 import { Payment } from './payments/payment.entity.js';
-import { Resolution } from './reviews/resolution.entity.js';
 
 export const schemas: Schema[] = [
   outboxSchema,
   inboxSchema,
   kafkaSchema,
   effectsSchema,
-  { entities: [Payment, LedgerEntry, Resolution], migrations: Object.values(migrations) },
+  { entities: [Payment, LedgerEntry], migrations: Object.values(migrations) },
 ];

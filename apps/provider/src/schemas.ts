@@ -1,7 +1,7 @@
 import type { Schema } from '@app/database';
-import { Movement, StoredKey } from './api/entities.js';
+import { Movement, ProviderEvent, StoredKey } from './api/entities.js';
 import * as migrations from './migrations/index.js';
 
 export const schemas: Schema[] = [
-  { entities: [Movement, StoredKey], migrations: Object.values(migrations) },
+  { entities: [Movement, ProviderEvent, StoredKey], migrations: Object.values(migrations) },
 ];

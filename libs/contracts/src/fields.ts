@@ -24,6 +24,10 @@ export const customerId = text(128).refine(
 );
 export const paymentMethod = text(128);
 
+/** What the customer must do, in the provider's own terms. It may hold a secret: never log it. */
+export const nextAction = z.record(z.string(), z.unknown());
+export type NextAction = z.output<typeof nextAction>;
+
 export const item = z.object({
   sku: text(128),
   quantity: z.int().min(1).max(1_000_000),

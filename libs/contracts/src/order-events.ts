@@ -43,3 +43,13 @@ export const OrderUnanswered = defineEvent({
     .describe('An order still waits for its outcome. If there is one, it is to be announced again'),
 });
 export type OrderUnanswered = z.output<typeof OrderUnanswered.schema>;
+
+export const OrderActionExpired = defineEvent({
+  type: 'order.action_expired',
+  aggregate: 'orders',
+  key: (event) => event.orderId,
+  schema: z
+    .object({ orderId })
+    .describe('Scheduled. If the charge still waits for the customer by then, it is to be voided'),
+});
+export type OrderActionExpired = z.output<typeof OrderActionExpired.schema>;

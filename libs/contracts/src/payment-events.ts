@@ -1,6 +1,6 @@
-import { defineEvent, type EventType } from '@app/events';
+import { defineEvent, text, type EventType } from '@app/events';
 import { z } from 'zod';
-import { amount, currency, customerId, orderId } from './fields.js';
+import { amount, currency, customerId, nextAction, orderId } from './fields.js';
 import { cancellation } from './order-events.js';
 
 /** It holds no generated ID, so a restored billing service announces exactly the same outcome. */
@@ -10,6 +10,12 @@ export type PaymentOutcome = z.output<typeof outcome>;
 /** A void also names its charge, so that billing can apply it again after a restore. */
 const voided = cancellation.partial().extend(outcome.shape);
 export type PaymentVoided = z.output<typeof voided>;
+
+const declined = outcome.extend({ reason: text(300).optional() });
+export type PaymentDeclined = z.output<typeof declined>;
+
+const actionRequired = outcome.extend({ nextAction });
+export type PaymentActionRequired = z.output<typeof actionRequired>;
 
 function defineOutcome<Payload extends PaymentOutcome>(
   type: string,
@@ -24,13 +30,25 @@ export const PaymentSucceeded = defineOutcome(
 );
 export const PaymentDeclined = defineOutcome(
   'payment.declined',
-  outcome.describe('The provider refused the charge'),
+  declined.describe('The provider refused the charge'),
 );
 export const PaymentVoided = defineOutcome(
   'payment.voided',
-  voided.describe('No charge was made, and none will be'),
+  voided.describe('No charge was made. If the provider makes one all the same, it is refunded'),
 );
 export const PaymentRefunded = defineOutcome(
   'payment.refunded',
   outcome.describe('The charge was paid back in full'),
+);
+export const PaymentRefundFailed = defineOutcome(
+  'payment.refund_failed',
+  outcome.describe('A refund has failed after it succeeded. The customer is owed the money again'),
+);
+export const PaymentProcessing = defineOutcome(
+  'payment.processing',
+  outcome.describe('The provider has accepted the charge or refund, and will finish it later'),
+);
+export const PaymentActionRequired = defineOutcome(
+  'payment.action_required',
+  actionRequired.describe('The charge waits for the customer'),
 );

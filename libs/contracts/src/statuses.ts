@@ -6,6 +6,8 @@ export type OrderStatus = (typeof ORDER_STATUSES)[number];
 export const OPEN_PAYMENT_STATUSES = [
   'pending',
   'unknown',
+  'processing',
+  'requires_action',
   'needs_review',
   'voiding',
   'refunding',

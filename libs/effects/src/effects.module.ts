@@ -1,28 +1,48 @@
-import { DatabaseModule } from '@app/database';
-import { MonitoringModule } from '@app/service';
+import { InboxModule } from '@app/inbox';
+import { OperationsModule } from '@app/service';
 import { Module, type DynamicModule, type Type } from '@nestjs/common';
+import { Leases } from './attempts/leases.js';
+import { Reports } from './attempts/reports.js';
+import { Workers } from './attempts/workers.js';
+import { EffectStore } from './effect-store.js';
+import { EffectMetrics } from './effect.metrics.js';
 import { EffectsService } from './effects.service.js';
 import { EffectSettings } from './effects.settings.js';
-import { KeyWindow } from './key-window.js';
+import { NewsService } from './news/news.service.js';
+import { Sweeper } from './news/sweeper.js';
+import { WebhooksController } from './news/webhooks.controller.js';
 import { Provider } from './provider.js';
-import { EffectWorker } from './worker.js';
+import { EffectsController } from './reviews/effects.controller.js';
+import { EffectReviewsService } from './reviews/reviews.service.js';
+import { Routes } from './routes.js';
 
-@Module({})
+@Module({
+  imports: [InboxModule, OperationsModule],
+  controllers: [EffectsController, WebhooksController],
+  providers: [
+    EffectSettings,
+    Routes,
+    EffectStore,
+    EffectsService,
+    Leases,
+    Reports,
+    Workers,
+    NewsService,
+    Sweeper,
+    EffectReviewsService,
+    EffectMetrics,
+  ],
+  exports: [EffectSettings, EffectsService, EffectReviewsService, InboxModule],
+})
 export class EffectsModule {
-  /** Import it once, in the root module. Some module must also provide an `EffectObserver`. */
+  /** Import it once for each provider. */
   static register(provider: Type<Provider>): DynamicModule {
     return {
-      module: EffectsModule,
+      module: class ProviderModule {},
       global: true,
-      imports: [DatabaseModule, MonitoringModule],
-      providers: [
-        { provide: Provider, useClass: provider },
-        EffectSettings,
-        KeyWindow,
-        EffectsService,
-        EffectWorker,
-      ],
-      exports: [EffectsService],
+      imports: [EffectsModule],
+      providers: [{ provide: Provider, useClass: provider }],
+      exports: [EffectsModule],
     };
   }
 }

@@ -48,7 +48,47 @@ class EffectFencing1799100000040 implements MigrationInterface {
   }
 }
 
+class LateOutcomes1799100002040 implements MigrationInterface {
+  async up(runner: QueryRunner): Promise<void> {
+    await runner.query(`
+      ALTER TABLE external_effects
+        ADD undoes text,
+        ADD state json,
+        ADD sent boolean NOT NULL DEFAULT false,
+        ADD news json NOT NULL DEFAULT '[]',
+        ADD only_news boolean NOT NULL DEFAULT false,
+        ADD accepted json,
+        ADD surplus json NOT NULL DEFAULT '[]',
+        ADD reversed json NOT NULL DEFAULT '[]',
+        ADD decisions json NOT NULL DEFAULT '[]';
+      DROP INDEX external_effects_due;
+      CREATE INDEX external_effects_due ON external_effects (split_part(id, ':', 1), failing, due_at)
+        WHERE due_at IS NOT NULL;
+      CREATE INDEX external_effects_open ON external_effects (status, id)
+        WHERE status IN ('unknown', 'accepted', 'review');
+
+      CREATE TABLE provider_events (
+        provider text,
+        id text,
+        effect_id text NOT NULL,
+        received_at timestamptz NOT NULL DEFAULT now(),
+        PRIMARY KEY (provider, id)
+      );
+      CREATE INDEX provider_events_by_age ON provider_events (received_at);
+      CREATE TABLE provider_cursors (provider text PRIMARY KEY, cursor text)`);
+  }
+
+  async down(runner: QueryRunner): Promise<void> {
+    await runner.query(`
+      DROP TABLE provider_cursors, provider_events;
+      DROP INDEX external_effects_due, external_effects_open;
+      CREATE INDEX external_effects_due ON external_effects (failing, due_at) WHERE due_at IS NOT NULL;
+      ALTER TABLE external_effects DROP undoes, DROP state, DROP sent, DROP news, DROP only_news,
+        DROP accepted, DROP surplus, DROP reversed, DROP decisions`);
+  }
+}
+
 export const effectsSchema: Schema = {
   entities: [Effect],
-  migrations: [Effects1798848000004, EffectFencing1799100000040],
+  migrations: [Effects1798848000004, EffectFencing1799100000040, LateOutcomes1799100002040],
 };

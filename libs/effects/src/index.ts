@@ -1,7 +1,10 @@
-export { Effect, keyOf } from './effect.entity.js';
+export { Effect, keyOf, type LockedEffect } from './effect.entity.js';
 export * from './effect-observer.js';
+export { surplusOperationId } from './effect-store.js';
 export * from './effects.module.js';
 export * from './effects.schema.js';
 export * from './effects.service.js';
 export * from './effects.settings.js';
 export * from './provider.js';
+export { AttemptView, type EffectDecision } from './reviews/effect.schemas.js';
+export * from './reviews/reviews.service.js';

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { afterNews } from './news/after-news.js';
 import { afterAttempt, afterCancel, afterReview } from './transitions.js';
 
 const [epoch, now] = [new Date(0), new Date(1000)];
@@ -10,7 +11,12 @@ const effect = (changes = {}): any => ({
   version: 2,
   fencingToken: 'mine',
   receipt: null,
+  accepted: null,
+  surplus: [],
+  reversed: [],
+  news: [],
   attempts: [],
+  authorisedAt: epoch,
   dueAt: null,
   ...changes,
 });
@@ -44,6 +50,14 @@ test.for([
     { kind: 'confirmedAbsent' },
     { goal: 'perform', generation: 1, authorisedAt: now },
   ],
+  [{}, { kind: 'accepted', id: 'a' }, { status: 'accepted', dueAt: new Date(61_000) }],
+  [{ status: 'accepted' }, { kind: 'unknown' }, { status: 'accepted' }],
+  [{ news: [{ objectId: 'a' }] }, { kind: 'accepted', id: 'a' }, { dueAt: now }],
+  [{ undoes: 'receipt' }, { kind: 'declined' }, { status: 'review' }],
+  [{ receipt }, { kind: 'declined' }, { status: 'review', receipt: null, reversed: ['a'] }],
+  [{ status: 'declined' }, { kind: 'succeeded', receipt }, { status: 'succeeded', goal: 'abort' }],
+  [{ news: [{ objectId: 'a', succeeded: true }] }, { kind: 'succeeded', receipt }, { dueAt: null }],
+  [{ news: [{ objectId: 'a' }] }, { kind: 'succeeded', receipt }, { onlyNews: true, dueAt: now }],
   [{ status: 'dismissed' }, { kind: 'succeeded', receipt }, { status: 'review', receipt: null }],
 ])('%j, then %j', ([before, result, expected]) => {
   expect(after(before, result)).toMatchObject(expected!);
@@ -64,7 +78,7 @@ test('a late success is recorded, even after a void, and a second receipt replac
   expect(late({ status: 'aborted' }, 'a')).toMatchObject({ status: 'succeeded' });
   const settled = { status: 'succeeded', receipt };
   expect(late(settled, 'a')).toBeUndefined();
-  expect(late(settled, 'b')).toMatchObject({ receipt, attempts: [{ detail: 'b' }] });
+  expect(late(settled, 'b')).toMatchObject({ receipt, surplus: [{ id: 'b' }] });
 });
 
 test.for([
@@ -100,4 +114,12 @@ test.for([
 ] as const)('%j in review, told to %s', ([before, goal, expected]) => {
   const inReview = effect({ ...before, status: 'review' });
   expect(afterReview(inReview, goal, now, now)).toMatchObject(expected);
+});
+
+test('news does not take the lease from an attempt, and what came during it is asked about next', () => {
+  const leased = effect({ status: 'accepted', accepted: { id: 'a' }, dueAt: new Date(9000) });
+  const told = afterNews({ ...leased, news: [{ objectId: 'a', succeeded: true }] }, now);
+  expect(told.dueAt).toEqual(leased.dueAt);
+  expect(after(told, { kind: 'accepted', id: 'a' }, leased)).toMatchObject({ dueAt: now });
+  expect(after(told, { kind: 'accepted', id: 'a' }, told)).toMatchObject({ news: [] });
 });

@@ -1,16 +1,16 @@
-import { OrderCancelled, OrderPlaced, OrderUnanswered } from '@app/contracts';
+import { OrderActionExpired, OrderCancelled, OrderPlaced, OrderUnanswered } from '@app/contracts';
 import type { Transaction } from '@app/database';
 import type { Operation } from '@app/events';
 import { Inbox } from '@app/inbox';
 import { Controller } from '@nestjs/common';
+import { AnnouncementsService } from './announcements.service.js';
 import { CHARGE_SCOPE, intent, PaymentsService } from './payments.service.js';
-import { SettlementService } from './settlement.service.js';
 
 @Controller()
 export class OrderEventsController {
   constructor(
     private readonly payments: PaymentsService,
-    private readonly settlement: SettlementService,
+    private readonly announcements: AnnouncementsService,
   ) {}
 
   @Inbox(OrderPlaced, { scope: CHARGE_SCOPE, intent, sharedTransaction: true })
@@ -23,12 +23,17 @@ export class OrderEventsController {
     return this.payments.cancel(tx, event, operation);
   }
 
+  @Inbox(OrderActionExpired, { scope: 'billing.expire', intent: (event) => event.orderId })
+  actionExpired(event: OrderActionExpired, tx: Transaction, operation: Operation): Promise<void> {
+    return this.payments.expireAction(tx, event.orderId, operation);
+  }
+
   @Inbox(OrderUnanswered, {
     scope: 'billing.answer',
     intent: (event) => event.orderId,
     sharedTransaction: true,
   })
   unanswered({ orderId }: OrderUnanswered, tx: Transaction): Promise<void> {
-    return this.settlement.announceAgain(tx, orderId);
+    return this.announcements.announceAgain(tx, orderId);
   }
 }

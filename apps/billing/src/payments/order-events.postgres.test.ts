@@ -1,12 +1,11 @@
 import { OrderPlaced } from '@app/contracts';
-import { Effect, EffectObserver, EffectsService } from '@app/effects';
+import { Effect, EffectsModule } from '@app/effects';
 import { expect, test } from 'vitest';
+import { NoProvider } from '../../../../test/support/effects.js';
 import { startHandlers } from '../../../../test/support/handlers.js';
 import { LedgerEntry } from '../ledger/ledger-entry.entity.js';
 import { schemas } from '../schemas.js';
-import { OrderEventsController } from './order-events.controller.js';
-import { PaymentsService } from './payments.service.js';
-import { SettlementService } from './settlement.service.js';
+import { PaymentsModule } from './payments.module.js';
 
 const order = {
   orderId: 'order-1',
@@ -17,16 +16,9 @@ const order = {
 };
 
 test('an order that arrives twice is invoiced once, and cannot change its amount', async () => {
-  // `EffectsService` without its module records the charge, and no worker makes it.
   const billing = await startHandlers({
     schemas,
-    controllers: [OrderEventsController],
-    providers: [
-      PaymentsService,
-      EffectsService,
-      SettlementService,
-      { provide: EffectObserver, useExisting: SettlementService },
-    ],
+    imports: [EffectsModule.register(NoProvider), PaymentsModule],
   });
 
   const operation = await billing.deliverTwice(OrderPlaced, order);

@@ -1,4 +1,5 @@
 import { orderId, PAYMENT_STATUSES } from '@app/contracts';
+import { AttemptView } from '@app/effects';
 import { oneOf, PageQuery, timestamp } from '@app/service';
 import { z } from 'zod';
 
@@ -21,17 +22,10 @@ export const PaymentView = z.object({
 export const PaymentDetail = PaymentView.extend({
   chargeId: z.string().nullable(),
   refundId: z.string().nullable(),
-  attempts: z.array(
-    z.object({
-      kind: z.enum(['charge', 'refund']),
-      key: z.string(),
-      generation: z.int(),
-      at: timestamp,
-      calls: z.array(z.string()),
-      outcome: z.string(),
-      detail: z.string().optional(),
-    }),
-  ),
+  surplus: z
+    .array(z.object({ chargeId: z.string(), refundId: z.string().nullable() }))
+    .meta({ description: 'Further charges that the provider made. Billing refunds each' }),
+  attempts: z.array(AttemptView.extend({ kind: z.enum(['charge', 'refund']), key: z.string() })),
   resolutions: z.array(
     z.looseObject({ action: z.string(), reason: z.string(), createdAt: timestamp }),
   ),

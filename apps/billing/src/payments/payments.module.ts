@@ -1,5 +1,6 @@
 import { EffectObserver } from '@app/effects';
 import { Module } from '@nestjs/common';
+import { AnnouncementsService } from './announcements.service.js';
 import { OrderEventsController } from './order-events.controller.js';
 import { PaymentQueriesService } from './payment-queries.service.js';
 import { PaymentMetrics } from './payment.metrics.js';
@@ -14,6 +15,7 @@ import { SettlementService } from './settlement.service.js';
     PaymentQueriesService,
     PaymentMetrics,
     SettlementService,
+    AnnouncementsService,
     { provide: EffectObserver, useExisting: SettlementService },
   ],
 })

@@ -15,6 +15,7 @@ import { Injectable } from '@nestjs/common';
 import { uuidv7 } from 'uuidv7';
 import { LedgerEntry } from '../ledger/ledger-entry.entity.js';
 import { Payment } from './payment.entity.js';
+import { nextActionOf } from './payment-state.js';
 import type { Transfer } from './transfer.js';
 
 export const CHARGE_SCOPE = 'billing.charge';
@@ -65,6 +66,14 @@ export class PaymentsService {
     await this.cancelCharge(tx, payment?.operationId ?? order.chargeOperationId, operation);
   }
 
+  /** The customer's time is up. A charge that they have completed meanwhile stands. */
+  async expireAction(tx: Transaction, orderId: string, operation: Operation): Promise<void> {
+    const payment = await tx.manager.findOneBy(Payment, { orderId });
+    const charge = payment && (await this.effects.lock(tx, 'charge', payment.operationId));
+    const isProcessing = charge?.accepted && !nextActionOf(charge);
+    if (charge && !isProcessing) await this.effects.withdraw(tx, charge, operation);
+  }
+
   // An operator's decision is in no event that billing consumes. After a restore, these three
   // methods bring it back from the outcome that it led to.
 
@@ -96,9 +105,8 @@ export class PaymentsService {
   }
 
   private async cancelCharge(tx: Transaction, operationId: string, by: Operation): Promise<void> {
-    const charge = await this.effects.lock(tx, 'charge', operationId);
-    if (!charge) throw new Error(`Operation ${operationId} has no charge`);
-    await this.effects.cancel(tx, charge, by);
+    const exists = await this.effects.undo(tx, 'charge', operationId, by);
+    if (!exists) throw new Error(`Operation ${operationId} has no charge`);
   }
 
   /**

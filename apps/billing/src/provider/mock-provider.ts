@@ -5,17 +5,27 @@ import {
   type Answer,
   type Call,
   type Contract,
+  type EventPage,
+  type Hint,
+  type OffersCancel,
+  type OffersClose,
+  type OffersEventList,
+  type OffersLookup,
+  type OffersSearch,
+  type OffersWebhooks,
   type Receipt,
 } from '@app/effects';
-import { settings, token } from '@app/service';
+import { httpUrl, settings, token } from '@app/service';
 import { Injectable } from '@nestjs/common';
+import type { IncomingHttpHeaders } from 'node:http';
 import { Pool } from 'undici';
 import { z } from 'zod';
 import type { Transfer } from '../payments/transfer.js';
+import { EventList, readSignedEvent } from './events.js';
 import { classify, Movement, retryAfterMs, toReceipt, type Reply } from './replies.js';
 
 class ProviderSettings extends settings({
-  PROVIDER_URL: z.url({ protocol: /^https?$/ }),
+  PROVIDER_URL: httpUrl,
   PROVIDER_TOKEN: token(),
 }) {}
 
@@ -28,37 +38,48 @@ const SearchBody = z.object({ items: z.array(Movement) });
 
 /** The adapter for apps/provider. A real provider takes one class like this. */
 @Injectable()
-export class MockProvider extends Provider<Transfer> {
+export class MockProvider
+  extends Provider<Transfer>
+  implements
+    OffersLookup<Transfer>,
+    OffersClose<Transfer>,
+    OffersSearch<Transfer>,
+    OffersCancel<Transfer>,
+    OffersWebhooks<Transfer>,
+    OffersEventList<Transfer>
+{
+  override readonly name = 'mock';
   private readonly config = new ProviderSettings();
-  private readonly pool = new Pool(new URL(this.config.PROVIDER_URL).origin);
+  private readonly url = new URL(`${this.config.PROVIDER_URL}/v1`);
+  private readonly pool = new Pool(this.url.origin);
 
   constructor(private readonly limits: EffectSettings) {
     super();
   }
 
   async contract(): Promise<Contract> {
-    return expect(ContractBody, await this.call('GET', '/v1/contract'));
+    return expect(ContractBody, await this.call('GET', '/contract'));
   }
 
   async send(call: Call<Transfer>): Promise<Answer> {
-    const { request } = call;
+    const { request, reference: tag } = call;
     const { amount, currency, paymentMethod, orderId: reference } = request;
     const body =
       request.kind === 'charge'
-        ? { amount, currency, paymentMethod, reference }
-        : { chargeId: request.chargeId, reference };
-    return classify(await this.call('POST', `/v1/${request.kind}s`, call, body), request, 'fresh');
+        ? { amount, currency, paymentMethod, reference, tag }
+        : { chargeId: request.chargeId, reference, tag };
+    return classify(await this.call('POST', `/${request.kind}s`, call, body), request, 'fresh');
   }
 
   async lookup(call: Call<Transfer>): Promise<Answer | undefined> {
-    const reply = await this.call('GET', `/v1/operations/${call.key}`, call);
+    const reply = await this.call('GET', `/operations/${call.key}`, call);
     return reply.status === 404
       ? undefined
       : classify(expect(StoredBody, reply), call.request, 'stored');
   }
 
   async close(call: Call<Transfer>): Promise<Answer> {
-    const reply = await this.call('POST', `/v1/operations/${call.key}/close`, call);
+    const reply = await this.call('POST', `/operations/${call.key}/close`, call);
     return reply.status === 409
       ? { kind: 'running' }
       : classify(expect(StoredBody, reply), call.request, 'stored');
@@ -68,10 +89,32 @@ export class MockProvider extends Provider<Transfer> {
     const { kind, orderId } = call.request;
     const reply = await this.call(
       'GET',
-      `/v1/${kind}s?reference=${encodeURIComponent(orderId)}`,
+      `/${kind}s?reference=${encodeURIComponent(orderId)}`,
       call,
     );
     return expect(SearchBody, reply).items.map((movement) => toReceipt(movement, call.request));
+  }
+
+  async retrieve(call: Call<Transfer>, id: string): Promise<Answer> {
+    const reply = await this.call('GET', `/movements/${encodeURIComponent(id)}`, call);
+    return classify(reply, call.request, 'fresh');
+  }
+
+  async cancel(call: Call<Transfer>, id: string): Promise<Answer> {
+    const reply = await this.call('POST', `/movements/${encodeURIComponent(id)}/cancel`, call);
+    return classify(reply, call.request, 'fresh');
+  }
+
+  readWebhook(rawBody: Buffer, headers: IncomingHttpHeaders): Hint[] {
+    return readSignedEvent(rawBody, headers['mock-signature'], this.config.PROVIDER_TOKEN);
+  }
+
+  async listEvents(after: string | undefined): Promise<EventPage> {
+    const page = expect(
+      EventList,
+      await this.call('GET', after ? `/events?after=${after}` : '/events'),
+    );
+    return { ...page, cursor: page.cursor ?? after };
   }
 
   private async call(
@@ -82,7 +125,7 @@ export class MockProvider extends Provider<Transfer> {
   ): Promise<Reply> {
     const reply = await this.pool.request({
       method,
-      path,
+      path: this.url.pathname + path,
       signal: AbortSignal.timeout(this.limits.PROVIDER_TIMEOUT_MS),
       headers: {
         authorization: `Bearer ${this.config.PROVIDER_TOKEN}`,

@@ -15,14 +15,18 @@ export const Movement = z.object({
   /** The charge that a refund pays back. */
   chargeId: z.string().nullish(),
   createdAt: z.iso.datetime({ offset: true }),
+  status: z.enum(['succeeded', 'pending', 'requires_action', 'failed']).default('succeeded'),
+  /** The effect that it was made for. */
+  tag: z.string().nullish(),
+  refunded: z.boolean().optional(),
+  nextAction: z.looseObject({}).nullish(),
+  failureReason: z.string().nullish(),
 });
 
 type Asked = Pick<Transfer, 'amount' | 'currency'> & { chargeId?: string };
 
-export function toReceipt(
-  { id, createdAt, amount, currency, chargeId }: z.output<typeof Movement>,
-  asked: Asked,
-): Receipt {
+export function toReceipt(movement: z.output<typeof Movement>, asked: Asked): Receipt {
+  const { id, createdAt, amount, currency, chargeId, status, tag, refunded } = movement;
   if (asked.chargeId && chargeId && chargeId !== asked.chargeId) {
     return { id, createdAt, matches: false, unrelated: true };
   }
@@ -30,7 +34,17 @@ export function toReceipt(
     id,
     createdAt,
     matches: amount === asked.amount && currency.toUpperCase() === asked.currency,
+    reference: tag ?? undefined,
+    pending: status !== 'succeeded' || undefined,
+    undone: refunded || undefined,
   };
+}
+
+function toAnswer(movement: z.output<typeof Movement>, asked: Asked): Answer {
+  const { id, status, nextAction, failureReason } = movement;
+  if (status === 'succeeded') return { kind: 'succeeded', receipt: toReceipt(movement, asked) };
+  if (status === 'failed') return { kind: 'declined', detail: failureReason ?? 'It has failed' };
+  return { kind: 'accepted', id, data: nextAction ? { nextAction } : undefined };
 }
 
 /**
@@ -42,14 +56,14 @@ export function classify(
   asked: Asked,
   source: 'fresh' | 'stored',
 ): Answer {
-  if (status === 200 || status === 201) {
+  if (status === 200 || status === 201 || status === 202) {
     const { data } = Movement.safeParse(body);
     if (!data) throw new Error(`The provider answered ${status} with an unreadable body`);
-    return { kind: 'succeeded', receipt: toReceipt(data, asked) };
+    return toAnswer(data, asked);
   }
   const said = z.object({ detail: z.string() }).safeParse(body).data?.detail;
   const detail = `The provider answered ${status}${said ? `: ${said}` : ''}`;
-  if (status === 402) return { kind: 'declined', detail };
+  if (status === 402) return { kind: 'declined', detail: said ?? detail };
   if (status === 400 || status === 422) return { kind: 'rejected', detail };
   if (status === 409) return { kind: 'running' };
   if (status === 410 || (status >= 500 && source === 'stored')) return { kind: 'spent', detail };

@@ -1,3 +1,4 @@
+import type { EffectDecision } from '@app/effects';
 import { MAX_PAGE_SIZE, oneOf, text, uuid } from '@app/service';
 import { z } from 'zod';
 
@@ -19,6 +20,19 @@ export const Decision = z
   })
   .meta({ example });
 export type Decision = z.output<typeof Decision>;
+
+/** What each action is called for any kind of effect. */
+export const EFFECT_ACTIONS: Record<Decision['action'], EffectDecision['action']> = {
+  lookup: 'lookup',
+  approve: 'approve',
+  give_up: 'give_up',
+  mark_paid: 'adopt',
+  mark_refunded: 'dismiss',
+};
+
+export function paymentActionOf(effectAction: string): string | undefined {
+  return Object.entries(EFFECT_ACTIONS).find(([, each]) => each === effectAction)?.[0];
+}
 
 /** What was settled by hand is recorded for one payment at a time. */
 export const BulkDecision = z

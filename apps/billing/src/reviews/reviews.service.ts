@@ -1,19 +1,26 @@
 import type { Transaction } from '@app/database';
-import { EffectsService, type Effect } from '@app/effects';
+import { EffectReviewsService, EffectsService } from '@app/effects';
 import { MAX_PAGE_SIZE, Problem } from '@app/service';
 import { Injectable } from '@nestjs/common';
 import { In } from 'typeorm';
-import { uuidv7 } from 'uuidv7';
 import { Payment } from '../payments/payment.entity.js';
-import { paymentStateOf } from '../payments/settlement.service.js';
+import { paymentStateOf } from '../payments/payment-state.js';
 import type { Transfer } from '../payments/transfer.js';
-import { Resolution } from './resolution.entity.js';
-import type { BulkDecision, BulkResolved, Decision, Resolved } from './review.schemas.js';
+import {
+  EFFECT_ACTIONS,
+  type BulkDecision,
+  type BulkResolved,
+  type Decision,
+  type Resolved,
+} from './review.schemas.js';
 
-/** Records and carries out what operators decide about payments in review. */
+/** Passes a decision about a payment on to its charge or refund. */
 @Injectable()
 export class ReviewsService {
-  constructor(private readonly effects: EffectsService<Transfer>) {}
+  constructor(
+    private readonly effects: EffectsService<Transfer>,
+    private readonly reviews: EffectReviewsService,
+  ) {}
 
   async resolve(tx: Transaction, id: string, decision: Decision): Promise<Resolved> {
     const payment = await tx.manager.findOneBy(Payment, { id });
@@ -46,39 +53,15 @@ export class ReviewsService {
     payment: Payment,
     { action, reason, chargeId }: Decision,
   ): Promise<Resolved | string> {
-    const charge = await this.effects.lock(tx, 'charge', payment.operationId);
-    const effect = (await this.effects.lock(tx, 'refund', payment.operationId)) ?? charge!;
-    const objection = objectionTo(action, effect);
-    if (objection) return objection;
+    const charge = (await this.effects.lock(tx, 'charge', payment.operationId))!;
+    const refund = await this.effects.lock(tx, 'refund', payment.operationId);
+    const effect = refund && charge.status !== 'review' ? refund : charge;
+    const { status } = paymentStateOf(effect);
+    if (status !== 'needs_review') return `The payment is ${status}, not in review`;
+    if (effect === refund && action === 'mark_paid') return 'action: The customer is owed a refund';
 
-    const operation = { id: uuidv7(), time: new Date() };
-    const resolved = { paymentId: payment.id, operationId: operation.id, action };
-    tx.insertLater(Resolution, {
-      ...resolved,
-      reason,
-      chargeId: chargeId ?? null,
-      createdAt: operation.time,
-    });
-    const carryOut = {
-      lookup: () => this.effects.recheck(tx, effect, operation),
-      approve: () => this.effects.retryWithNewKey(tx, effect, operation),
-      give_up: () => this.effects.cancel(tx, effect, operation),
-      mark_paid: () => this.effects.recheck(tx, effect, operation, chargeId),
-      mark_refunded: () => this.effects.dismiss(tx, effect, operation),
-    };
-    await carryOut[action]();
-    return resolved;
+    const decision = { action: EFFECT_ACTIONS[action], reason, receiptId: chargeId };
+    const result = await this.reviews.decide(tx, effect, decision);
+    return 'objection' in result ? result.objection : { paymentId: payment.id, ...result, action };
   }
-}
-
-function objectionTo(action: Decision['action'], effect: Effect<Transfer>): string | undefined {
-  const { status } = paymentStateOf(effect);
-  if (status !== 'needs_review') return `The payment is ${status}, not in review`;
-  if (effect.request.kind === 'refund' && (action === 'give_up' || action === 'mark_paid')) {
-    return 'action: The customer is owed this refund';
-  }
-  if (effect.goal === 'abort' && (action === 'approve' || action === 'mark_paid')) {
-    return 'action: The order has been cancelled';
-  }
-  return undefined;
 }

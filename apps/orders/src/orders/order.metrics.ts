@@ -8,7 +8,8 @@ export class OrderMetrics {
   constructor(database: Database) {
     liveGauge('orders_oldest_pending_seconds', 'The age of the oldest pending order', [], () =>
       database.query(`SELECT coalesce(extract(epoch FROM now() - (
-        SELECT created_at FROM orders WHERE status = 'pending' ORDER BY id LIMIT 1)), 0)::float AS value`),
+        SELECT created_at FROM orders WHERE status = 'pending' AND NOT at_provider
+        ORDER BY id LIMIT 1)), 0)::float AS value`),
     );
     liveGauge(
       'orders_oldest_cancelling_seconds',
@@ -16,7 +17,7 @@ export class OrderMetrics {
       [],
       () =>
         database.query(`SELECT coalesce(extract(epoch FROM now() - min(cancelled_at)), 0)::float AS value
-        FROM orders WHERE status = 'cancelling'`),
+        FROM orders WHERE status = 'cancelling' AND NOT at_provider`),
     );
     liveGauge('orders_cancelling', 'Orders whose cancellation billing has not confirmed', [], () =>
       database.query(`SELECT count(*)::int AS value FROM orders WHERE status = 'cancelling'`),

@@ -3,6 +3,7 @@ import {
   customerId,
   item,
   MAX_AMOUNT,
+  nextAction,
   ORDER_STATUSES,
   paymentMethod,
 } from '@app/contracts';
@@ -59,4 +60,8 @@ export const OrderView = z.object({
   paymentMethod: z.string(),
   items: z.array(item),
   createdAt: timestamp,
+  nextAction: nextAction
+    .nullish()
+    .meta({ description: 'What the customer must do in order to pay' }),
+  declineReason: z.string().nullish(),
 });

@@ -1,4 +1,4 @@
-import { OrderCancelled, OrderPlaced, type OrderStatus } from '@app/contracts';
+import { OrderCancelled, OrderPlaced } from '@app/contracts';
 import { Database, paginate, type Transaction } from '@app/database';
 import { spellingsOf, type Operation } from '@app/events';
 import { Outbox, Recover } from '@app/outbox';
@@ -10,15 +10,6 @@ import { Order } from './order.entity.js';
 import { cancelledEvent, placedEvent } from './order.events.js';
 import { totalOf, type NewOrder, type OrderQuery } from './order.schemas.js';
 import { OrderSettings } from './order.settings.js';
-
-/**
- * Statuses sort in the order of an order's life, so a late outcome never moves it back. An outcome
- * ends the reminders, with two exceptions. A cancellation still needs its own answer. And a charge
- * for a cancelled order must go back, so that cancellation is sent again.
- */
-const ADVANCE = `status = greatest(stored.status, given.status), remind_at = CASE
-  WHEN given.status = 'paid' AND stored.status = 'cancelled' THEN now()
-  WHEN given.status < 'cancelled' AND stored.status = 'cancelling' THEN stored.remind_at END`;
 
 /** Each change to an order commits together with the event that tells billing of it. */
 @Injectable()
@@ -50,11 +41,6 @@ export class OrdersService {
       this.logger.log('Cancelling', { operationId: event.operation.id, orderId: id }),
     );
     return order;
-  }
-
-  /** Billing's outcome becomes the order's status. */
-  advance(tx: Transaction, id: string, status: OrderStatus): void {
-    tx.updateLater(Order, { id, status }, ADVANCE);
   }
 
   @Recover(OrderPlaced)
@@ -91,6 +77,8 @@ export class OrdersService {
       total,
       ...wanted,
       createdAt: operation.time,
+      nextAction: null,
+      declineReason: null,
     };
     tx.insertLater(Order, { ...order, remindAt: this.firstReminder() });
     return order;
@@ -108,11 +96,12 @@ export class OrdersService {
     tx.updateLater(Order, {
       id,
       status,
+      nextAction: null,
       cancelledAt: time,
       remindAt: this.firstReminder(),
       reminders: 0,
     });
-    return { ...order, status };
+    return { ...order, status, nextAction: null };
   }
 
   private firstReminder(): Date {

@@ -1,14 +1,17 @@
 import {
+  PaymentActionRequired,
   PaymentDeclined,
+  PaymentProcessing,
   PaymentRefunded,
   PaymentSucceeded,
   PaymentVoided,
   type PaymentOutcome,
 } from '@app/contracts';
 import type { Transaction } from '@app/database';
+import type { Operation } from '@app/events';
 import { Inbox } from '@app/inbox';
 import { Controller } from '@nestjs/common';
-import { OrdersService } from './orders.service.js';
+import { OutcomesService } from './outcomes.service.js';
 
 const options = {
   intent: (event: PaymentOutcome): unknown => [event.orderId, event.amount, event.currency],
@@ -18,25 +21,35 @@ const options = {
 /** Takes in billing's outcomes. */
 @Controller()
 export class PaymentEventsController {
-  constructor(private readonly orders: OrdersService) {}
+  constructor(private readonly outcomes: OutcomesService) {}
 
   @Inbox(PaymentSucceeded, { scope: 'orders.paid', ...options })
   succeeded(event: PaymentOutcome, tx: Transaction): void {
-    this.orders.advance(tx, event.orderId, 'paid');
+    this.outcomes.advance(tx, event.orderId, 'paid');
   }
 
   @Inbox(PaymentDeclined, { scope: 'orders.declined', ...options })
-  declined(event: PaymentOutcome, tx: Transaction): void {
-    this.orders.advance(tx, event.orderId, 'declined');
+  declined(event: PaymentDeclined, tx: Transaction): void {
+    this.outcomes.advance(tx, event.orderId, 'declined', event.reason);
   }
 
   @Inbox(PaymentVoided, { scope: 'orders.voided', ...options })
   voided(event: PaymentOutcome, tx: Transaction): void {
-    this.orders.advance(tx, event.orderId, 'cancelled');
+    this.outcomes.advance(tx, event.orderId, 'cancelled');
   }
 
   @Inbox(PaymentRefunded, { scope: 'orders.refunded', ...options })
   refunded(event: PaymentOutcome, tx: Transaction): void {
-    this.orders.advance(tx, event.orderId, 'cancelled');
+    this.outcomes.advance(tx, event.orderId, 'cancelled');
+  }
+
+  @Inbox(PaymentProcessing, { scope: 'orders.processing', ...options })
+  processing(event: PaymentOutcome, tx: Transaction): void {
+    this.outcomes.waitForProvider(tx, event.orderId);
+  }
+
+  @Inbox(PaymentActionRequired, { scope: 'orders.action-required', ...options })
+  actionRequired(event: PaymentActionRequired, tx: Transaction, operation: Operation): void {
+    this.outcomes.waitForCustomer(tx, event.orderId, event.nextAction, operation);
   }
 }

@@ -11,7 +11,7 @@ import { OrderSettings } from './order.settings.js';
 
 /** At most this many orders every two seconds, so reminders add little to a backlog. */
 const BATCH_SIZE = 200;
-/** The wait doubles up to an hour. After about two days, only the alert is left. */
+/** The wait doubles up to an hour. It ends after about two days, unless the provider is at work. */
 const MAX_REMINDERS = 50;
 
 /** Publishes again what billing has not answered, in case Kafka lost the event or its answer. */
@@ -31,7 +31,7 @@ export class RemindersService {
   private async remindDue(tx: Transaction): Promise<void> {
     const due = await tx.manager
       .createQueryBuilder(Order, 'order')
-      .addSelect('order.reminders')
+      .addSelect(['order.reminders', 'order.atProvider'])
       .where({ remindAt: LessThanOrEqual(new Date()) })
       .orderBy('order.remindAt')
       .limit(BATCH_SIZE)
@@ -49,7 +49,8 @@ export class RemindersService {
   private remind(tx: Transaction, order: Order): void {
     const reminders = order.reminders! + 1;
     const waitMs = Math.min(HOUR, this.config.REMINDER_AFTER_MS * 2 ** reminders);
-    const remindAt = reminders < MAX_REMINDERS ? new Date(Date.now() + waitMs) : null;
+    const goesOn = reminders < MAX_REMINDERS || order.atProvider;
+    const remindAt = goesOn ? new Date(Date.now() + waitMs) : null;
     tx.updateLater(Order, { id: order.id, reminders, remindAt });
 
     if (order.status === 'pending') this.outbox.add(tx, placedEvent(order));

@@ -1,4 +1,4 @@
-import { pageOf, Problem, Replies, type Page } from '@app/service';
+import { Problem, Replies } from '@app/service';
 import {
   Body,
   Controller,
@@ -6,7 +6,6 @@ import {
   Get,
   Param,
   Post,
-  Query,
   Res,
   UseGuards,
 } from '@nestjs/common';
@@ -16,7 +15,6 @@ import type { z } from 'zod';
 import { ControlService } from '../control/control.service.js';
 import { FaultsService } from '../control/faults.service.js';
 import {
-  ByReference,
   ContractView,
   key,
   MovementView,
@@ -24,7 +22,6 @@ import {
   NewRefund,
   StoredView,
 } from './api.schemas.js';
-import type { Movement } from './entities.js';
 import { ProcessorService } from './processor.service.js';
 
 const KeyHeader = ApiHeader({
@@ -56,7 +53,7 @@ export class ApiController {
   @Replies(
     201,
     MovementView,
-    'Charge. 402: declined. 409: in flight. 410: key closed. 422: key reused',
+    'Charge. 202: not final. 402: declined. 409: in flight. 410: key closed. 422: key reused',
   )
   charge(
     @Key() id: string,
@@ -87,22 +84,6 @@ export class ApiController {
   @Replies(200, StoredView, 'Return the reply that a key holds, or else bar the key')
   close(@Param('key', { schema: key }) id: z.output<typeof key>): Promise<StoredView> {
     return this.processor.close(id);
-  }
-
-  @Get('charges')
-  @Replies(200, pageOf(MovementView), 'Find charges by reference. It outlives keys, but lags')
-  charges(
-    @Query({ schema: ByReference }) { reference }: z.output<typeof ByReference>,
-  ): Promise<Page<Movement>> {
-    return this.processor.search('charge', reference);
-  }
-
-  @Get('refunds')
-  @Replies(200, pageOf(MovementView), 'Find refunds by reference. It outlives keys, but lags')
-  refunds(
-    @Query({ schema: ByReference }) { reference }: z.output<typeof ByReference>,
-  ): Promise<Page<Movement>> {
-    return this.processor.search('refund', reference);
   }
 
   @Get('contract')

@@ -5,12 +5,14 @@ import { z } from 'zod';
 export const key = z.string().regex(/^[!-~]{1,64}$/, 'Must be 1 to 64 printable ASCII characters');
 export const reference = text(128);
 
-export const NewCharge = z.object({ amount, currency, paymentMethod, reference }).meta({
+const tag = text(512).optional().meta({ description: 'It comes back in searches and events' });
+
+export const NewCharge = z.object({ amount, currency, paymentMethod, reference, tag }).meta({
   example: { amount: 2500, currency: 'EUR', paymentMethod: 'pm_ok', reference: 'order-1' },
 });
 export type NewCharge = z.output<typeof NewCharge>;
 
-export const NewRefund = z.object({ chargeId: uuid, reference });
+export const NewRefund = z.object({ chargeId: uuid, reference, tag });
 export type NewRefund = z.output<typeof NewRefund>;
 
 export const ByReference = z.strictObject({ reference: reference.meta({ example: 'order-1' }) });
@@ -23,6 +25,24 @@ export const MovementView = z.object({
   reference: z.string(),
   chargeId: z.string().nullable(),
   createdAt: timestamp,
+  status: z.enum(['succeeded', 'pending', 'requires_action', 'failed']),
+  tag: z.string().nullable(),
+  failureReason: z.string().nullable(),
+  refunded: z.boolean().optional(),
+  nextAction: z.object({ type: z.literal('authenticate'), path: z.string() }).optional(),
+});
+
+export const EventQuery = z.strictObject({
+  after: uuid.optional().meta({ description: 'The ID of the last event that was read' }),
+  reference: reference.optional(),
+});
+export type EventQuery = z.output<typeof EventQuery>;
+
+export const EventList = z.object({
+  items: z.array(
+    z.object({ id: z.string(), type: z.string(), reference: z.string(), data: MovementView }),
+  ),
+  hasMore: z.boolean(),
 });
 
 export const StoredView = z.object({ closed: z.boolean(), status: z.int(), body: z.unknown() });

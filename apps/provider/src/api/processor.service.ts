@@ -1,18 +1,25 @@
-import { Database, type Transaction } from '@app/database';
-import { Problem, type Page } from '@app/service';
+import type { Transaction } from '@app/database';
+import { Problem } from '@app/service';
 import { Injectable } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
 import { STATUS_CODES } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { LessThanOrEqual } from 'typeorm';
 import { uuidv7 } from 'uuidv7';
 import { ControlService } from '../control/control.service.js';
 import { FaultsService, SLOW_MS, type Fault } from '../control/faults.service.js';
+import { EventsService } from '../movements/events.service.js';
+import { MovementsService, toView } from '../movements/movements.service.js';
 import type { NewCharge, NewRefund, StoredView } from './api.schemas.js';
-import { Movement } from './entities.js';
+import { Movement, type Status } from './entities.js';
 import { KeysService, type Result } from './keys.service.js';
 
 type Request = NewCharge | NewRefund;
+
+/** These are accepted, and left open. */
+const OPEN = new Map<string | undefined, Status>([
+  ['pm_pending', 'pending'],
+  ['pm_requires_action', 'requires_action'],
+]);
 
 function failure(status: number, detail: string): Pick<Result, 'status' | 'body'> {
   return { status, body: { title: STATUS_CODES[status], status, detail } };
@@ -25,7 +32,8 @@ export class ProcessorService {
     private readonly keys: KeysService,
     private readonly faults: FaultsService,
     private readonly control: ControlService,
-    private readonly database: Database,
+    private readonly movements: MovementsService,
+    private readonly events: EventsService,
   ) {}
 
   async process(key: string, request: Request, reply: FastifyReply): Promise<void> {
@@ -33,14 +41,14 @@ export class ProcessorService {
     const fault = await this.faults.pick(request);
     if (fault === 'requestLost') return hangUp(reply);
 
-    const fingerprint = JSON.stringify(request);
+    const fingerprint = JSON.stringify({ ...request, tag: undefined });
     const { result, replayed } = await this.keys.use(key, async () => {
       const delay = fault === 'slow' ? SLOW_MS : this.control.settings.latencyMs;
       if (delay > 0) await sleep(delay);
       return async (tx) => ({
         request: fingerprint,
         reference: request.reference,
-        ...(await move(tx, request, fault)),
+        ...(await this.move(tx, request, fault)),
       });
     });
     if (result.request !== null && result.request !== fingerprint) {
@@ -59,57 +67,59 @@ export class ProcessorService {
     this.faults.passGateway({ key });
     const result = await this.keys.lookup(key);
     if (!result) throw new Problem(404, 'key: Holds no result');
-    return toView(result);
+    return this.present(result);
   }
 
   async close(key: string): Promise<StoredView> {
     this.faults.passGateway({ key });
     const closed = { request: null, reference: null, ...failure(410, 'The key has been closed') };
-    return toView((await this.keys.use(key, () => () => closed)).result);
+    return this.present((await this.keys.use(key, () => () => closed)).result);
   }
 
-  async search(kind: Movement['kind'], reference: string): Promise<Page<Movement>> {
-    this.faults.passGateway({ reference });
-    const createdAt = LessThanOrEqual(new Date(Date.now() - this.control.settings.lookupLagMs));
-    const items = await this.database.read((manager) =>
-      manager.find(Movement, { where: { kind, reference, createdAt }, order: { id: 'DESC' } }),
-    );
-    return { items, nextCursor: null };
+  /** A replay repeats the first reply. A lookup shows what has become of it. */
+  private async present({ request, status, body }: Result): Promise<StoredView> {
+    const latest = 'id' in body ? await this.movements.read(body.id as string) : body;
+    return { closed: request === null, status, body: latest };
   }
-}
 
-function toView({ request, status, body }: Result): StoredView {
-  return { closed: request === null, status, body };
-}
+  private async move(
+    tx: Transaction,
+    request: Request,
+    fault: Fault | undefined,
+  ): Promise<Pick<Result, 'status' | 'body'>> {
+    const isCharge = 'paymentMethod' in request;
+    const method = isCharge ? request.paymentMethod : undefined;
+    if (method === 'pm_declined') return failure(402, 'The card was declined');
+    if (fault === 'declined') return failure(402, 'The bank refused');
 
-async function move(
-  tx: Transaction,
-  request: Request,
-  fault: Fault | undefined,
-): Promise<Pick<Result, 'status' | 'body'>> {
-  const isCharge = 'paymentMethod' in request;
-  if (isCharge && request.paymentMethod === 'pm_declined')
-    return failure(402, 'The card was declined');
-  if (fault === 'declined') return failure(402, 'The bank refused');
-  if (fault === 'errorNoCharge') return failure(500, 'Something went wrong');
-
-  const money = isCharge
-    ? request
-    : await tx.manager.findOneBy(Movement, { id: request.chargeId, kind: 'charge' });
-  if (!money) return failure(400, 'chargeId: No such charge');
-  const movement: Movement = {
-    id: uuidv7(),
-    kind: isCharge ? 'charge' : 'refund',
-    amount: money.amount,
-    currency: money.currency,
-    reference: request.reference,
-    chargeId: isCharge ? null : request.chargeId,
-    createdAt: new Date(),
-  };
-  tx.insertLater(Movement, movement);
-  return fault === 'errorAfterCharge'
-    ? failure(500, 'Something went wrong')
-    : { status: 201, body: movement };
+    const money = isCharge
+      ? request
+      : await tx.manager.findOneBy(Movement, {
+          id: request.chargeId,
+          kind: 'charge',
+          status: 'succeeded',
+        });
+    if (!money) return failure(400, 'chargeId: No such charge');
+    const open = OPEN.get(method);
+    const movement: Movement = {
+      id: uuidv7(),
+      kind: isCharge ? 'charge' : 'refund',
+      amount: money.amount,
+      currency: money.currency,
+      reference: request.reference,
+      chargeId: isCharge ? null : request.chargeId,
+      createdAt: new Date(),
+      status: fault === 'errorNoCharge' ? 'stalled' : (open ?? 'succeeded'),
+      tag: request.tag ?? null,
+      failureReason: null,
+    };
+    tx.insertLater(Movement, movement);
+    if (movement.status === open) await this.events.add(tx, toView(movement), true);
+    if (fault === 'errorNoCharge' || fault === 'errorAfterCharge') {
+      return failure(500, 'Something went wrong');
+    }
+    return { status: open ? 202 : 201, body: toView(movement) };
+  }
 }
 
 function hangUp(reply: FastifyReply): void {

@@ -43,7 +43,7 @@ export class ControlController {
   }
 
   @Get('ledger')
-  @Replies(200, Ledger, 'Read the truth, without lag: only money that moved')
+  @Replies(200, Ledger, 'Read the truth, without lag: only money that has moved and stayed moved')
   ledger(@Query({ schema: LedgerQuery }) query: z.output<typeof LedgerQuery>): Promise<object> {
     return this.records.ledger(query);
   }

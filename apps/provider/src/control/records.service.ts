@@ -10,7 +10,7 @@ export class RecordsService {
 
   async ledger(query: PageQuery & { reference?: string }): Promise<object> {
     const { items, nextCursor } = await this.database.read((manager) =>
-      paginate(manager, Movement, query),
+      paginate(manager, Movement, { ...query, status: 'succeeded' }),
     );
     const ofKind = (kind: string): Movement[] => items.filter((movement) => movement.kind === kind);
     return { charges: ofKind('charge'), refunds: ofKind('refund'), nextCursor };

@@ -1,39 +1,37 @@
-import { Database } from '@app/database';
-import { Checks, messageOf, PeriodicTasks, SpanKind, startSpan } from '@app/service';
-import { Injectable, Logger, type BeforeApplicationShutdown } from '@nestjs/common';
-import { randomUUID } from 'node:crypto';
+import type { Database } from '@app/database';
+import { messageOf, SpanKind, startSpan } from '@app/service';
+import { Logger } from '@nestjs/common';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Counter } from 'prom-client';
-import { Attempt, type AttemptResult } from './attempt.js';
+import type { Effect } from '../effect.entity.js';
+import type { EffectSettings } from '../effects.settings.js';
+import type { Adapter } from '../provider.js';
+import { Attempt } from './attempt.js';
+import { plainCall } from './calls.js';
 import { CircuitBreaker } from './circuit-breaker.js';
-import { EFFECT_COLUMNS, keyOf, type Effect } from './effect.entity.js';
-import { EffectsService } from './effects.service.js';
-import { EffectSettings } from './effects.settings.js';
 import { KeyWindow } from './key-window.js';
-import { Provider } from './provider.js';
-import { outcomeOf } from './transitions.js';
+import type { Leases } from './leases.js';
+import type { Reports } from './reports.js';
+import { outcomeOf, type AttemptResult } from './result.js';
 
-/** A poll finds retries that have come due, and the work of replicas that died. */
-const POLL_MS = 500;
 /** The share of the concurrency that failing effects may take. */
 const FAILING_SHARE = 1 / 4;
 
 const attempts = new Counter({
   name: 'effect_attempts_total',
-  help: 'Attempts at the provider, by what they found out',
-  labelNames: ['outcome'],
+  help: 'Attempts at a provider, by what they found out',
+  labelNames: ['outcome', 'kind'],
 });
 
-/** Leases the effects that are due, attempts each, and records the result. */
-@Injectable()
-export class EffectWorker implements BeforeApplicationShutdown {
-  private readonly logger = new Logger('Effects');
-  private readonly running = new Map<Effect, Promise<void>>();
+/** For one provider: leases the effects that are due, attempts each, and records the result. */
+export class Worker {
+  readonly window: KeyWindow;
   /** Limits all attempts. It opens only if the provider itself is down. */
-  private readonly breaker: CircuitBreaker;
+  readonly breaker: CircuitBreaker;
   /** Limits the attempts at failing effects, which therefore delay no others. */
   private readonly failingBreaker: CircuitBreaker;
-  private readonly leaseMs: number;
+  private readonly logger = new Logger('Effects');
+  private readonly running = new Map<Effect, Promise<void>>();
   private lastSucceeded: Effect | undefined;
   private leasing: Promise<void> | undefined;
   private mayHaveWork = true;
@@ -41,33 +39,32 @@ export class EffectWorker implements BeforeApplicationShutdown {
   private stopping = false;
 
   constructor(
+    readonly provider: Adapter,
+    private readonly kinds: string[],
     private readonly database: Database,
-    private readonly provider: Provider,
-    private readonly window: KeyWindow,
-    private readonly effects: EffectsService,
-    { PROVIDER_CONCURRENCY, PROVIDER_TIMEOUT_MS }: EffectSettings,
-    tasks: PeriodicTasks,
-    checks: Checks,
+    private readonly leases: Leases,
+    private readonly reports: Reports,
+    config: EffectSettings,
   ) {
+    const { PROVIDER_CONCURRENCY } = config;
+    this.window = new KeyWindow(provider, config);
     this.breaker = new CircuitBreaker(PROVIDER_CONCURRENCY, () => this.providerAnswers());
     this.failingBreaker = new CircuitBreaker(Math.ceil(PROVIDER_CONCURRENCY * FAILING_SHARE));
-    this.leaseMs = 2 * PROVIDER_TIMEOUT_MS;
-    effects.due.subscribe(() => {
-      this.mayHaveWork = true;
-      this.wake();
-    });
-    tasks.every(POLL_MS, 'attempt effects', async () => {
-      this.mayHaveWork = this.mayHaveFailingWork = true;
-      this.wake();
-      await this.leasing;
-    });
-    checks.pipeline.set('effects', async () => {
-      const cause = this.breaker.pausedBy;
-      if (cause !== undefined) throw new Error(`Calls to the provider are held back: ${cause}`);
-    });
   }
 
-  async beforeApplicationShutdown(): Promise<void> {
+  /** A commit has left work to do. */
+  notify(): void {
+    this.mayHaveWork = true;
+    this.wake();
+  }
+
+  async poll(): Promise<void> {
+    this.mayHaveFailingWork = true;
+    this.notify();
+    await this.leasing;
+  }
+
+  async stop(): Promise<void> {
     this.stopping = true;
     await this.leasing?.catch(() => {});
     await Promise.all(this.running.values());
@@ -110,18 +107,7 @@ export class EffectWorker implements BeforeApplicationShutdown {
   /** Starts up to `count` attempts, and says whether more effects may be due. */
   private async lease(count: number, failing: boolean): Promise<boolean> {
     if (count <= 0) return true;
-    // In a transaction, so that nothing is leased from a database that has yet to be recovered.
-    const leased = await this.database.begin((tx) =>
-      tx.query<Effect>(
-        `UPDATE external_effects
-       SET due_at = now() + $3 * interval '1 ms', version = version + 1, fencing_token = $4
-       WHERE ctid = ANY (ARRAY(
-         SELECT ctid FROM external_effects WHERE failing = $2 AND due_at <= now()
-         ORDER BY due_at LIMIT $1 FOR UPDATE SKIP LOCKED))
-       RETURNING ${EFFECT_COLUMNS}`,
-        [count, failing, this.leaseMs, randomUUID()],
-      ),
-    );
+    const leased = await this.leases.take(this.kinds, count, failing);
     for (const effect of leased) {
       const task = this.attempt(effect).then(() => {
         this.running.delete(effect);
@@ -139,7 +125,7 @@ export class EffectWorker implements BeforeApplicationShutdown {
     const { traceparent } = span;
     const attempt = new Attempt(effect, this.provider, {
       terms: (age) => this.window.terms(age),
-      keepLease: this.leaseKeeper(effect),
+      lease: this.leases.hold(effect),
       inReachSince,
       traceparent,
     });
@@ -147,31 +133,16 @@ export class EffectWorker implements BeforeApplicationShutdown {
 
     const outcome = outcomeOf(result);
     span.end({ 'operation.id': operationId, 'effect.outcome': outcome });
-    attempts.inc({ outcome });
+    attempts.inc({ outcome, kind: request.kind });
     const detail = 'detail' in result ? result.detail : undefined;
     this.logger.log(`${request.kind} ${outcome}`, { operationId, detail });
 
-    const recorded = this.effects
-      .record({ leased: effect, inReachSince, calls: attempt.calls, result, traceparent })
+    const recorded = this.reports
+      .record({ leased: effect, inReachSince, calls: attempt.calls.made, result, traceparent })
       .catch((error: unknown) =>
         this.logger.warn(`Cannot record it yet: ${messageOf(error)}`, { operationId }),
       );
     await Promise.all([recorded, this.updateBreakers(effect, result)]);
-  }
-
-  /** Renews a lease once a quarter of it has passed. The rest outlasts a call and its recording. */
-  private leaseKeeper({ id, version, fencingToken }: Effect): () => Promise<void> {
-    let renewedAt = Date.now();
-    return async () => {
-      if (Date.now() < renewedAt + this.leaseMs / 4) return;
-      renewedAt = Date.now();
-      const renewed = await this.database.query(
-        `UPDATE external_effects SET due_at = now() + $4 * interval '1 ms'
-         WHERE id = $1 AND version = $2 AND fencing_token = $3 RETURNING 1`,
-        [id, version, fencingToken, this.leaseMs],
-      );
-      if (renewed.length === 0) throw new Error('The lease was lost');
-    };
   }
 
   private async updateBreakers(effect: Effect, result: AttemptResult): Promise<void> {
@@ -181,10 +152,9 @@ export class EffectWorker implements BeforeApplicationShutdown {
 
   /** Tells an outage from effects that fail by themselves, by asking about one that went well. */
   private async providerAnswers(): Promise<boolean> {
-    const good = this.lastSucceeded;
+    const good = this.lastSucceeded && plainCall(this.lastSucceeded);
     try {
-      if (good) await this.provider.search({ key: keyOf(good), request: good.request });
-      else await this.window.terms('fresh');
+      await ((good && this.provider.search?.(good)) ?? this.window.terms('fresh'));
       return true;
     } catch {
       return false;

@@ -1,5 +1,5 @@
 import { backoffMs, SECOND } from '@app/service';
-import type { AttemptResult } from './attempt.js';
+import type { AttemptResult } from './result.js';
 
 /** This many attempts in a row without an answer suggest an outage. */
 const OUTAGE_STREAK = 20;
