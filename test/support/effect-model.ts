@@ -177,7 +177,7 @@ export class World {
     const { dueAt, keySpent, onlyNews } = this.effect;
     // A retry may come at any time. Only the wait after a spent key matters.
     if (!dueAt || (keySpent && !onlyNews && dueAt > new Date())) return;
-    this.save({ ...this.effect, fencingToken: ++this.leases });
+    this.save({ ...this.effect, fencingToken: ++this.leases, dueAt: new Date() });
     const [{ effect: leased, inReachSince, provider }, leasedAt] = [this, Date.now()];
     const save = async (change) => {
       const { fencingToken, version } = this.effect;
