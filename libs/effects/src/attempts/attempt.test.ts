@@ -140,6 +140,30 @@ test.for(
   await new World().play(steps!);
 });
 
+test('after a restore, a charge that was refunded as a surplus is not taken for the payment', async () => {
+  const lateCharge = [['rollForward'], ['wait', LAG], ['hear', 1], ['work']];
+  const heardFirst = await new World().play([
+    ...inReview,
+    ['backup'],
+    ...approve('none'),
+    ...lateCharge,
+    ['restore'],
+    ['hear', 1],
+  ]);
+  expect(heardFirst.effect.receipt.id).toBe('charge-1');
+
+  const underFirstKey = new World();
+  for (const key of [keyOf(underFirstKey.effect), 'later']) underFirstKey.provider.execute(key);
+  underFirstKey.provider.objects[0]!.undone = underFirstKey.changedItsMind = true;
+  await underFirstKey.play([['wait', LAG], ['restore']]);
+  expect(underFirstKey.effect.receipt.id).toBe('charge-1');
+});
+
+test('a failure that is heard of before the success is recorded is not lost', async () => {
+  const steps = [['attempt', 'none', 'freezesAfterCalls'], ['reverse'], ['hear', 1]];
+  expect((await new World().play(steps)).effect.status).toBe('review');
+});
+
 test('a lookup sends nothing, even inside the window and after a crash', async () => {
   const world = new World();
   world.save({ ...world.effect, status: 'review', goal: 'renew', dueAt: null });
