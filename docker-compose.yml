@@ -221,6 +221,8 @@ services:
       # On a small heap and a few cores, the simplest collector is the cheapest.
       KAFKA_JVM_PERFORMANCE_OPTS: -XX:+UseSerialGC
       LOG_LEVEL: WARN
+      # It would print a stack trace for each call that meets a rebalance. Callers get the error.
+      CONNECT_LOG4J_LOGGER_ORG_APACHE_KAFKA_CONNECT_RUNTIME_REST_ERRORS: 'OFF'
       # The image's script overwrites the CONNECT_ form of these.
       BOOTSTRAP_SERVERS: kafka:19092
       GROUP_ID: connect

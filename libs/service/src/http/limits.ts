@@ -94,7 +94,7 @@ export class Limiter {
     for (const oldest of this.uploads) {
       if (this.bytes <= this.limits.bufferedBytes) return;
       this.release(oldest);
-      oldest.request.raw.pause();
+      oldest.request.raw.pause(); // Its refusal may have to wait behind another reply.
       if (!oldest.sent) sendProblem(oldest.header('connection', 'close'), TOO_MANY_BYTES);
     }
   }
