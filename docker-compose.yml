@@ -72,6 +72,7 @@ services:
       PROVIDER_URL: http://provider:3000
       PROVIDER_TOKEN: ${PROVIDER_TOKEN:-demo-provider-token}
       STRIPE_SECRET_KEY: ${STRIPE_SECRET_KEY:-}
+      STRIPE_URL: ${STRIPE_URL:-}
       STRIPE_WEBHOOK_SECRET: ${STRIPE_WEBHOOK_SECRET:-}
 
   provider:
