@@ -1,5 +1,7 @@
 import { hash } from 'node:crypto';
 import { beforeAll, expect, test } from 'vitest';
+import { build } from '../tools/stack/build.js';
+import { declineRefund, leaveInSlot } from './fixtures/version-1/unfinished.js';
 import { lettersOf, placed, publish } from './support/events.js';
 import { Fixture } from './support/fixture.js';
 import {
@@ -12,6 +14,7 @@ import {
   resolveReview,
   statusOf,
 } from './support/orders.js';
+import { settle } from './support/provider.js';
 import { billing, caughtUp, healthy, orders, provider, stack, until } from './support/system.js';
 
 // The current code opens what version 1 left behind. test/fixtures/version-1 says what that is.
@@ -20,12 +23,18 @@ const requests = fixture.lines('requests.jsonl');
 const foreignOrders = fixture.lines('foreign-orders.jsonl');
 const named = (lines, name) => lines.find((each) => each.name === name);
 const orderNamed = (name) => named(requests, name).reply;
+const refundDeclined = orderNamed('keySentTwice');
 
 beforeAll(async () => {
   await fixture.load();
-  // With no reminders, which would make up for an event that the upgrade had dropped.
-  await stack.up(['connect', 'provider', 'billing']);
+  await Promise.all([stack.up(['connect']), build(), declineRefund(refundDeclined)]);
+  await leaveInSlot(orderNamed('orderInOutbox'));
+
+  // In the order of CHANGELOG.md. No reminders: they would make up for an event that was dropped.
   await stack.start('orders', { REMINDER_AFTER_MS: '3600000' });
+  await healthy(orders);
+  await stack.start('provider');
+  await stack.start('billing');
   await healthy();
   return () => stack.stop('orders');
 });
@@ -100,7 +109,6 @@ test.for(
     paid: PAID,
     approved: PAID,
     upperCaseKey: PAID,
-    keySentTwice: PAID,
     declined: DECLINED,
     voided: VOIDED,
     givenUp: VOIDED,
@@ -143,6 +151,37 @@ test('a payment in review waits, and can still be approved', async () => {
   await resolveReview(await paymentBecomes(order, 'needs_review'), 'approve');
   await expectEnding(order, PAID);
   await expectKeysOfVersion1(order, 1);
+});
+
+test.for([
+  ['approved', 'approve', '01a2e15a-03b4-74bb-bbff-d1d9c1c58ca7', 2595],
+  ['givenUp', 'give_up', '01a2e15a-039b-76e8-bd0e-987727ca603d', 2574],
+])("an operator's decision still shows: %s", async ([name, action, operationId, afterMs]) => {
+  const order = orderNamed(name);
+  const { id: paymentId, resolutions } = await paymentOf(order);
+  const createdAt = new Date(Date.parse(order.createdAt) + Number(afterMs)).toISOString();
+  expect(resolutions).toMatchObject([
+    { paymentId, operationId, action, reason: 'The provider failed', createdAt },
+  ]);
+});
+
+test('a refund that was declined is in review, and can be approved', async () => {
+  const effect = await billing.get(`/ops/effects/refund:${refundDeclined.operationId}`);
+  expect(effect.status).toBe('review');
+  const payment = await paymentBecomes(refundDeclined, 'needs_review');
+  expect((await resolveReview(payment, 'give_up')).status).toBe(409);
+  await resolveReview(payment, 'approve');
+  await expectEnding(refundDeclined, REFUNDED);
+});
+
+test.for(['refundingUnsent'])('a refund that fails afterwards is owed again: %s', async (name) => {
+  const order = orderNamed(name);
+  await expectEnding(order, REFUNDED);
+  await settle(order, 'refund', 'failed');
+  const payment = await paymentBecomes(order, 'needs_review');
+  expect(await balancesOf(order)).toMatchObject([{ invoiced: order.total, paid: order.total }]);
+  await resolveReview(payment, 'approve');
+  await expectEnding(order, REFUNDED);
 });
 
 test('a paid order can still be cancelled', async () => {
