@@ -15,7 +15,7 @@ export class Autocommit extends Session {
   protected override async run(sql: string, parameters?: unknown[]): Promise<QueryResult> {
     if (this.ownsSession || this.runner.isTransactionActive) return super.run(sql, parameters);
 
-    // They are sent together, in one round trip. After a failure, COMMIT rolls back.
+    // A connection that pipelines sends them in one round trip. After a failure, COMMIT rolls back.
     const sent = [{ text: this.begin }, { text: sql, values: parameters }, { text: 'COMMIT' }].map(
       (statement) => this.execute(statement),
     );

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { Column, DataSource, Entity, PrimaryColumn } from 'typeorm';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, inject, onTestFinished, test } from 'vitest';
 import { emptyDatabase, ODD_DEFAULTS, setDefaults } from '../../../test/support/database.js';
 import { pgbouncer, startPgBouncer } from '../../../test/support/pgbouncer.js';
 import { runSql } from '../../../tools/stack/clients.js';
@@ -120,6 +120,20 @@ describe.skipIf(!pgbouncer)('behind PgBouncer', () => {
         expect(error.message).toContain('lock timeout');
       }
     });
+  });
+
+  test('a server that the pooler has lost is an outage, and no fault of the work', async () => {
+    const { url, database } = await open(pooled, ours);
+    const name = new URL(url).pathname.slice(1);
+    const crash = `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = $1`;
+    const cutOff = database.transaction(async (tx) => {
+      await runSql(inject('postgres'), `ALTER DATABASE ${name} ALLOW_CONNECTIONS false`);
+      await expect.poll(() => runSql(inject('postgres'), crash, [name])).toEqual([]);
+      await probe(tx);
+    });
+    await expect(cutOff).rejects.toThrow(DatabaseUnavailable);
+    const later = [probe(database), database.transaction(probe)];
+    await Promise.all(later.map((work) => expect(work).rejects.toThrow(DatabaseUnavailable)));
   });
 
   test("a bare repository reads times, and the pooler's other clients get no timeout", async () => {
