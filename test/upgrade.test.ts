@@ -174,15 +174,19 @@ test('a refund that was declined is in review, and can be approved', async () =>
   await expectEnding(refundDeclined, REFUNDED);
 });
 
-test.for(['refundingUnsent'])('a refund that fails afterwards is owed again: %s', async (name) => {
-  const order = orderNamed(name);
-  await expectEnding(order, REFUNDED);
-  await settle(order, 'refund', 'failed');
-  const payment = await paymentBecomes(order, 'needs_review');
-  expect(await balancesOf(order)).toMatchObject([{ invoiced: order.total, paid: order.total }]);
-  await resolveReview(payment, 'approve');
-  await expectEnding(order, REFUNDED);
-});
+// The provider has a reference for the first only: the others were sent by version 1.
+test.for(['refundingUnsent', 'refundingSent', 'refunded'])(
+  'a refund that fails afterwards is owed again: %s',
+  async (name) => {
+    const order = orderNamed(name);
+    await expectEnding(order, REFUNDED);
+    await settle(order, 'refund', 'failed');
+    const payment = await paymentBecomes(order, 'needs_review');
+    expect(await balancesOf(order)).toMatchObject([{ invoiced: order.total, paid: order.total }]);
+    await resolveReview(payment, 'approve');
+    await expectEnding(order, REFUNDED);
+  },
+);
 
 test('a paid order can still be cancelled', async () => {
   const order = orderNamed('paid');

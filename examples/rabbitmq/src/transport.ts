@@ -1,6 +1,6 @@
 import { whyInsisting } from '@app/database';
 import { Deliveries, Receiver, type Header, type Message } from '@app/inbox';
-import { Checks, crashPoint, messageOf, SECOND, settings } from '@app/service';
+import { Checks, crashPoint, messageOf, SECOND, settings, wholeUrl } from '@app/service';
 import { Injectable } from '@nestjs/common';
 import { ServerRMQ } from '@nestjs/microservices';
 import { connect } from 'amqp-connection-manager';
@@ -10,7 +10,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 
 export class RabbitSettings extends settings({
-  RABBITMQ_URL: z.url({ protocol: /^amqps?$/ }),
+  RABBITMQ_URL: wholeUrl('amqp', 'amqps'),
   RABBITMQ_QUEUE: z.string().default('orders.events'),
 }) {}
 

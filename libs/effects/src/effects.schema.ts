@@ -88,7 +88,25 @@ class LateOutcomes1799100002040 implements MigrationInterface {
   }
 }
 
+/** It is empty while the provider stores every call's reference. */
+class ReceiptsById1799100003040 implements MigrationInterface {
+  async up(runner: QueryRunner): Promise<void> {
+    await runner.query(`
+      CREATE INDEX external_effects_by_receipt ON external_effects ((receipt->>'id'))
+        WHERE receipt IS NOT NULL AND receipt->>'reference' IS NULL`);
+  }
+
+  async down(runner: QueryRunner): Promise<void> {
+    await runner.query('DROP INDEX external_effects_by_receipt');
+  }
+}
+
 export const effectsSchema: Schema = {
   entities: [Effect],
-  migrations: [Effects1798848000004, EffectFencing1799100000040, LateOutcomes1799100002040],
+  migrations: [
+    Effects1798848000004,
+    EffectFencing1799100000040,
+    LateOutcomes1799100002040,
+    ReceiptsById1799100003040,
+  ],
 };

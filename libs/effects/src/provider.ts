@@ -70,8 +70,8 @@ export interface Contract {
 /** An event at the provider. It is a reason to ask, and is never taken for the outcome. */
 export interface Hint {
   readonly eventId: string;
-  /** The `Call.reference` of the object that it is about. */
-  readonly reference: string;
+  /** The `Call.reference` of its object. Without one, it can only be about a stored receipt. */
+  readonly reference?: string | undefined;
   readonly objectId: string;
   /** Whether it reports a success. One that is known already needs no call. */
   readonly succeeded: boolean;

@@ -11,16 +11,15 @@ const Event = z.object({
   data: z.object({ id: z.string(), status: z.string(), tag: z.string().nullish() }),
 });
 
-/** What has no tag was not made by billing. */
-function toHints({ id, data }: z.output<typeof Event>): Hint[] {
+function toHint({ id, data }: z.output<typeof Event>): Hint {
   const succeeded = data.status === 'succeeded';
-  return data.tag ? [{ eventId: id, reference: data.tag, objectId: data.id, succeeded }] : [];
+  return { eventId: id, reference: data.tag ?? undefined, objectId: data.id, succeeded };
 }
 
 export const EventList = z
   .object({ items: z.array(Event), hasMore: z.boolean() })
   .transform(({ items, hasMore }) => ({
-    hints: items.flatMap(toHints),
+    hints: items.map(toHint),
     cursor: items.at(-1)?.id,
     hasMore,
   }));
@@ -37,5 +36,5 @@ export function readSignedEvent(rawBody: Buffer, header: unknown, secret: string
     throw new Error('Mock-Signature: Its time is more than five minutes off');
   }
   const { data: event } = Event.safeParse(JSON.parse(rawBody.toString()));
-  return event ? toHints(event) : [];
+  return event ? [toHint(event)] : [];
 }

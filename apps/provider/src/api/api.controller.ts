@@ -17,6 +17,7 @@ import { FaultsService } from '../control/faults.service.js';
 import {
   ContractView,
   key,
+  KEY,
   MovementView,
   NewCharge,
   NewRefund,
@@ -27,7 +28,7 @@ import { ProcessorService } from './processor.service.js';
 const KeyHeader = ApiHeader({
   name: 'Idempotency-Key',
   required: true,
-  schema: { type: 'string', maxLength: 64, example: 'my-first-key' },
+  schema: { type: 'string', pattern: KEY.source, example: 'my-first-key' },
 });
 
 const Key = createParamDecorator((_: unknown, context): string => {

@@ -2,7 +2,8 @@ import { amount, currency, paymentMethod } from '@app/contracts';
 import { text, timestamp, uuid } from '@app/service';
 import { z } from 'zod';
 
-export const key = z.string().regex(/^[!-~]{1,64}$/, 'Must be 1 to 64 printable ASCII characters');
+export const KEY = /^[!-~]{1,64}$/;
+export const key = z.string().regex(KEY, 'Must be 1 to 64 printable ASCII characters');
 export const reference = text(128);
 
 const tag = text(512).optional().meta({ description: 'It comes back in searches and events' });

@@ -17,9 +17,13 @@ export const Settings = z.strictObject({
   latencyMs: z.int().min(0).max(MINUTE),
   outage: z.boolean().meta({ description: 'Every /v1 route answers 503' }),
   rateLimitPerSecond: z.int().min(0).nullable(),
-  faultRates: z.partialRecord(z.enum(FAULTS), z.number().min(0).max(1)).meta({
-    description: 'The share of charges and refunds that meets each fault',
-  }),
+  faultRates: z
+    .strictObject(
+      Object.fromEntries(FAULTS.map((fault) => [fault, z.number().min(0).max(1).optional()])),
+    )
+    .meta({
+      description: 'The share of charges and refunds that meets each fault',
+    }),
   seed: z.int(),
   keyRetentionMs: z
     .int()

@@ -13,7 +13,11 @@ import { afterNews } from './after-news.js';
 /** Longer than providers repeat a webhook. A later repeat costs one call, and changes nothing. */
 const EVENT_RETENTION_DAYS = 7;
 
-const Storable = z.object({ eventId: text(255), reference: text(512), objectId: text(255) });
+const Storable = z.object({
+  eventId: text(255),
+  reference: text(512).optional(),
+  objectId: text(255),
+});
 
 const events = new Counter({
   name: 'provider_events_total',
@@ -21,10 +25,12 @@ const events = new Counter({
   labelNames: ['provider', 'source'],
 });
 
-interface Delivery {
+type Addressed = Hint & { reference: string };
+
+interface Delivery<Each = Addressed> {
   provider: Adapter;
   source: 'webhook' | 'sweep';
-  hints: Hint[];
+  hints: Each[];
 }
 
 /** Stores each of a provider's events once, and tells its effect that there is news. */
@@ -35,7 +41,7 @@ export class NewsService {
   constructor(
     private readonly store: EffectStore,
     private readonly routes: Routes,
-    database: Database,
+    private readonly database: Database,
     tasks: PeriodicTasks,
   ) {
     this.batcher = database.batcher(
@@ -57,12 +63,31 @@ export class NewsService {
   }
 
   /** Returns once it has committed. A hint about anything but this provider's effects is dropped. */
-  async receive(delivery: Delivery): Promise<void> {
+  async receive(delivery: Delivery<Hint>): Promise<void> {
     const kinds = this.routes.kindsOf(delivery.provider);
-    const hints = delivery.hints.filter(
-      (hint) => Storable.safeParse(hint).success && kinds.includes(hint.reference.split(':')[0]!),
+    const storable = delivery.hints.filter((hint) => Storable.safeParse(hint).success);
+    const hints = (await this.address(storable)).filter(({ reference }) =>
+      kinds.includes(reference.split(':')[0]!),
     );
     if (hints.length > 0) await this.batcher.add({ ...delivery, hints });
+  }
+
+  /** A hint with no reference is for the effect that has its object as a receipt. */
+  private async address(hints: Hint[]): Promise<Addressed[]> {
+    const addressed = hints.filter((hint): hint is Addressed => hint.reference !== undefined);
+    const others = hints.filter(({ reference }) => reference === undefined);
+    if (others.length === 0) return addressed;
+    const owners = await this.database.query<{ reference: string; objectId: string }>(
+      `SELECT id AS reference, receipt->>'id' AS "objectId" FROM external_effects
+       WHERE receipt->>'id' = ANY($1) AND receipt IS NOT NULL AND receipt->>'reference' IS NULL`,
+      [others.map(({ objectId }) => objectId)],
+    );
+    const found = owners.flatMap((owner) =>
+      others
+        .filter((hint) => hint.objectId === owner.objectId)
+        .map((hint) => ({ ...hint, ...owner })),
+    );
+    return [...addressed, ...found];
   }
 
   private async takeIn(tx: Transaction, deliveries: Delivery[]): Promise<void> {
