@@ -211,6 +211,12 @@ test("Swagger UI's example works as it stands", async () => {
   await until(() => statusOf(reply.body), 'paid');
 });
 
+test('the OpenAPI document says which bodies can be left out', async () => {
+  const { paths } = (await (await fetch(`${orders.url}/openapi.json`)).json()) as any;
+  const isRequired = (path) => paths[path].post.requestBody.required;
+  expect(['/orders', '/ops/outbox/republish'].map(isRequired)).toEqual([true, false]);
+});
+
 test('logs are JSON, and carry the operation ID through both services', async () => {
   const order = await place();
   const messages = (name) =>

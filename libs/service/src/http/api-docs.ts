@@ -1,5 +1,10 @@
 import type { INestApplication } from '@nestjs/common';
-import { DocumentBuilder, SwaggerModule, type OpenAPIObject } from '@nestjs/swagger';
+import {
+  DocumentBuilder,
+  SwaggerModule,
+  type OpenAPIObject,
+  type RequestBodyObject,
+} from '@nestjs/swagger';
 import { z } from 'zod';
 import { ServiceSettings } from '../config/settings.js';
 import { ProblemBody } from './problem.js';
@@ -39,6 +44,7 @@ function describe(app: INestApplication, title: string, tokens: Tokens): OpenAPI
     for (const operation of [item.get, item.post, item.put, item.delete]) {
       if (!operation) continue;
       if (name) operation.security = [{ [name]: [] }];
+      if (operation.requestBody) markOptional(operation.requestBody as RequestBodyObject);
       operation.responses.default = {
         description: 'A problem, with its field and cause',
         content: { 'application/problem+json': { schema } },
@@ -46,4 +52,9 @@ function describe(app: INestApplication, title: string, tokens: Tokens): OpenAPI
     }
   }
   return document;
+}
+
+/** Nest calls every body required. One whose schema has a default can be left out. */
+function markOptional(body: RequestBodyObject): void {
+  if ('default' in (body.content['application/json']?.schema ?? {})) body.required = false;
 }
