@@ -3,6 +3,7 @@ import { OPEN_PAYMENT_STATUSES } from '@app/contracts';
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
+import type { FakeStripe } from '../fake-stripe/fake-stripe.js';
 import { apisOf } from '../stack/clients.js';
 import type { Stack } from '../stack/stack.js';
 import { waitUntil } from '../stack/wait.js';
@@ -20,6 +21,8 @@ export interface ChaosOptions {
   faults: number;
   /** Deals only the faults whose names match. */
   only?: RegExp | undefined;
+  /** Takes the mock's place as the judge. Billing must have its variables. */
+  stripe?: FakeStripe | undefined;
   log: (line: string) => void;
 }
 
@@ -44,6 +47,11 @@ const FAULT_RATES = {
   errorNoCharge: RATE / 5,
   slow: RATE / 20,
 };
+/** A search lags by a minute, and any webhook may be lost, repeated or overtaken. */
+const AT_STRIPE = {
+  lookupLagMs: 60_000,
+  faultRates: { ...FAULT_RATES, webhookLost: 0.05, webhookRepeated: 0.05, webhookLate: 0.05 },
+};
 
 /**
  * Places orders while faults strike, waits for the dust to settle, and audits the ledgers.
@@ -63,7 +71,7 @@ export class Chaos {
     private readonly options: ChaosOptions,
   ) {
     const [name, { seed }] = [`chaos-${randomUUID().slice(0, 8)}`, options];
-    this.apis = apisOf(stack);
+    this.apis = { ...apisOf(stack), ...(options.stripe && { provider: options.stripe.control }) };
     this.customers = new Customers(apisOf(stack, 10_000).orders, name, seed, this.over.signal);
     this.bank = new Bank(this.apis, this.customers);
     this.random = seeded(seed);
@@ -71,11 +79,12 @@ export class Chaos {
 
   async run(): Promise<ChaosResult> {
     const { stack, apis, customers } = this;
-    const { seed, orders, faults, only, log } = this.options;
+    const { seed, orders, faults, only, stripe, log } = this.options;
     await stack.addReplica('billing', 'billing-2');
     await stack.start('billing-2');
+    stripe?.sendWebhooksTo(apis.billing.url);
     await apis.provider.expect('PUT', '/control', {
-      body: { seed, latencyMs: 20, faultRates: FAULT_RATES },
+      body: { seed, latencyMs: 20, faultRates: FAULT_RATES, ...(stripe && AT_STRIPE) },
     });
     const banking = this.runBank();
     try {
@@ -95,7 +104,7 @@ export class Chaos {
 
       log('auditing');
       const isOurs = (id: string): boolean => customers.isOurs(id);
-      const evidence = await gatherEvidence(stack, isOurs, earlierCharges);
+      const evidence = await gatherEvidence(stack, apis, isOurs, earlierCharges);
       const result = {
         requests: customers.requests.length,
         cancelled: evidence.orders.filter(({ status }) => status === 'cancelled').length,

@@ -1,5 +1,5 @@
-import type { Api, LedgerView, MovementView, OrderView } from '@app/audit';
-import { apisOf, kafkaOf } from '../stack/clients.js';
+import type { Api, Apis, LedgerView, MovementView, OrderView } from '@app/audit';
+import { kafkaOf } from '../stack/clients.js';
 import { forEachRecord } from '../stack/records.js';
 import type { Stack } from '../stack/stack.js';
 import type { Evidence } from './verdict.js';
@@ -14,10 +14,10 @@ export async function chargesOf(provider: Api): Promise<MovementView[]> {
 /** A charge names no customer, so each one counts that the ledger did not have before the run. */
 export async function gatherEvidence(
   stack: Stack,
+  apis: Apis,
   isOurs: (customerId: string) => boolean,
   earlierCharges: MovementView[],
 ): Promise<Evidence> {
-  const apis = apisOf(stack);
   const earlier = new Set(earlierCharges.map(({ id }) => id));
   const published = { orders: new Set<string>(), cancellations: new Set<string>() };
   const [orders, charges] = await Promise.all([
