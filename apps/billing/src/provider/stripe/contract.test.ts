@@ -1,4 +1,5 @@
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { testProviderContract } from '../../../../../test/support/provider-contract.js';
 import { adapterWith } from '../../../../../test/support/stripe.js';
 import { FakeStripe } from '../../../../../tools/fake-stripe/fake-stripe.js';
@@ -43,6 +44,16 @@ describe('the fake', () => {
 const { STRIPE_TEST_KEY } = process.env;
 
 describe.runIf(STRIPE_TEST_KEY)('a sandbox', () => {
+  // A sandbox takes 25 requests a second, and the tests run side by side.
+  beforeAll(() => {
+    const send = fetch;
+    let turn = Promise.resolve();
+    vi.stubGlobal('fetch', (url, init) =>
+      (turn = turn.then(() => sleep(100))).then(() => send(url, init)),
+    );
+    return () => void vi.unstubAllGlobals();
+  });
+
   const create = () => sandboxAdapter(STRIPE_TEST_KEY!);
   testProviderContract({ ...TEST_METHODS, create, lagMs: 60_000 });
 });
