@@ -1,22 +1,34 @@
 import { Api, type Audit } from '@app/audit';
 import { messageOf, MINUTE, type Page } from '@app/service';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { parseArgs, styleText } from 'node:util';
 import { userVariables } from '../../tools/stack/compose.js';
+import { ROOT } from '../../tools/stack/paths.js';
+import { Stack } from '../../tools/stack/stack.js';
+import { restore, RESTORE } from './restore.js';
 import type { About, Report } from './src/scenarios/scenario.js';
 
 // The console's tour in a terminal: `npm run demo`, or `npm run demo -- reply-lost naive-retry`.
-
-const url = `http://127.0.0.1:${userVariables().DEMO_PORT || 3000}`;
-const demo = new Api(url, {}, 5 * MINUTE);
+// `restore` runs only when it is named.
 
 const paint: typeof styleText = (style, text) =>
   process.stdout.hasColors?.() ? styleText(style, text) : text;
 
-async function show({ name, title, kind, summary }: About): Promise<boolean> {
-  console.log(
-    `\n${paint('bold', title)} ${paint('gray', `POST ${url}/scenarios/${name}`)}\n${summary}`,
-  );
-  const { ok, verdict, steps, checks } = await demo.post<Report>(`/scenarios/${name}`);
+async function nativeStack(): Promise<Stack> {
+  const directory = join(ROOT, '.stack');
+  const stack = existsSync(join(directory, 'stack.json')) && new Stack(directory);
+  if (stack && (await stack.process('postgres').state()) === 'running') return stack;
+  throw new Error('`restore` needs the native stack. Start it with `npm start`');
+}
+
+async function show(demo: Api, { name, title, kind, summary }: About): Promise<boolean> {
+  const stack = name === RESTORE.name && (await nativeStack());
+  const source = stack ? stack.directory : `POST ${demo.url}/scenarios/${name}`;
+  console.log(`\n${paint('bold', title)} ${paint('gray', source)}\n${summary}`);
+  const { ok, verdict, steps, checks } = await (stack
+    ? restore(stack)
+    : demo.post<Report>(`/scenarios/${name}`));
   for (const { atMs, text } of steps) {
     console.log(`${paint('gray', `${(atMs / 1000).toFixed(1)} s`.padStart(9))}  ${text}`);
   }
@@ -33,20 +45,24 @@ async function show({ name, title, kind, summary }: About): Promise<boolean> {
 }
 
 async function tour(names: string[]): Promise<boolean> {
+  const url = `http://127.0.0.1:${userVariables().DEMO_PORT || 3000}`;
+  const demo = new Api(url, {}, 5 * MINUTE);
   const { items } = await demo.get<Page<About>>('/scenarios').catch((error: unknown) => {
     throw new Error(
       `No demo at ${url}: ${messageOf(error)}\nStart it with \`docker compose up\` or \`npm start\``,
     );
   });
+  const known = [...items, RESTORE];
   const chosen = names.map((name) => {
-    const scenario = items.find((each) => each.name === name.toLowerCase());
+    const scenario = known.find((each) => each.name === name.toLowerCase());
     if (scenario) return scenario;
     throw new Error(
-      `There is no scenario "${name}". Choose from:\n${items.map((each) => `  ${each.name}`).join('\n')}`,
+      `There is no scenario "${name}". Choose from:\n${known.map((each) => `  ${each.name}`).join('\n')}`,
     );
   });
   const outcomes: boolean[] = [];
-  for (const scenario of chosen.length > 0 ? chosen : items) outcomes.push(await show(scenario));
+  for (const scenario of chosen.length > 0 ? chosen : items)
+    outcomes.push(await show(demo, scenario));
 
   const { ok, orders, lost, duplicated, mismatched } = await demo.get<Audit>('/audit');
   console.log(

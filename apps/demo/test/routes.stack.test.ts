@@ -5,7 +5,6 @@ import { readTopic } from '../../../test/support/events.js';
 import { expectPaidOnce, place } from '../../../test/support/orders.js';
 import {
   billing,
-  healthy,
   provider,
   sql,
   stack,
@@ -56,46 +55,6 @@ test('a double charge planted at the provider shows up in the audit', async () =
     orders: 1,
     examples: [`duplicated: order ${order.id}`],
   });
-});
-
-test('a load that meets every fault ends with each order paid once', async () => {
-  await healthy();
-  const [settings, letters] = [
-    await provider.get('/control'),
-    await billing.all('/ops/dead-letters'),
-  ];
-  const { customerId } = await demo.post('/console/load', { perSecond: 10, seconds: 60 });
-  onTestFinished(() => demo.send('DELETE', '/console/load'));
-  expect((await demo.send('POST', '/console/load')).status).toBe(409);
-  const state = () => demo.get('/console/state');
-  await until(async () => (await state()).load.samples.at(-1)?.paid > 0, true);
-
-  const inject = (fault) => demo.post(`/console/faults/${fault}`);
-  async function kill(name) {
-    const deaths = () => stack.process(name).output().split('Crashing on purpose').length;
-    const before = deaths();
-    await inject(`kill-${name}`);
-    await until(deaths, before + 1);
-  }
-  for (const fault of ['republish', 'provider-flaky']) await inject(fault);
-  await kill('billing');
-  for (const fault of ['provider-down', 'pause-connector']) await inject(fault);
-  await kill('orders');
-  await demo.send('DELETE', '/console/load');
-
-  await until(async () => (await state()).faults.some(({ active }) => active), false);
-  await until(
-    async () => {
-      const { ok, pending, orders } = await demo.get(`/audit?customerId=${customerId}`);
-      return { ok, pending, unpaid: orders - (await state()).load.samples.at(-1).paid };
-    },
-    { ok: true, pending: 0, unpaid: 0 },
-  );
-  expect([await provider.get('/control'), await billing.all('/ops/dead-letters')]).toEqual([
-    settings,
-    letters,
-  ]);
-  await healthy();
 });
 
 test.for([

@@ -1,9 +1,22 @@
-import { oneOf, Replies, uuid } from '@app/service';
-import { Body, Controller, Delete, Get, Param, Post } from '@nestjs/common';
-import { ApiTags } from '@nestjs/swagger';
+import { oneOf, Replies, uuid, type HttpReply } from '@app/service';
+import {
+  Body,
+  Controller,
+  Delete,
+  Get,
+  Headers,
+  Param,
+  Post,
+  Res,
+  UseGuards,
+} from '@nestjs/common';
+import { ApiHeader, ApiTags } from '@nestjs/swagger';
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import { relay, System, twoBooks } from '../system/system.js';
+import { Runner } from '../scenarios/runner.js';
+import { Report } from '../scenarios/scenario.js';
+import { System, twoBooks } from '../system/system.js';
+import { BetweenScenarios } from './between-scenarios.guard.js';
 import { FAULTS, Faults, Injection, type Fault } from './faults.js';
 import { Load, LoadState, Plan } from './load.js';
 
@@ -24,6 +37,7 @@ export class ConsoleController {
     private readonly system: System,
     private readonly load: Load,
     private readonly faults: Faults,
+    private readonly runner: Runner,
   ) {}
 
   @Get('state')
@@ -36,19 +50,35 @@ export class ConsoleController {
     return { trouble: { orders, billing }, load: this.load.state, faults: this.faults.history };
   }
 
+  @Get('reports/:name')
+  @Replies(
+    200,
+    z.array(Report),
+    'Read the latest reports of a scenario and its twin, if they have run',
+  )
+  reports(@Param('name') name: string): Report[] {
+    return this.runner.reports.filter((report) => report.name === name || report.twin === name);
+  }
+
   @Post('orders')
-  @Replies(201, Order, 'Place an order, under a new key')
-  place(@Body({ schema: Order }) body: object): Promise<unknown> {
-    return relay('orders', this.system.orders.send('POST', '/orders', { body, key: randomUUID() }));
+  @ApiHeader({ name: 'idempotency-key', required: false })
+  @Replies(201, Order, "Place an order, under the caller's key or a new one")
+  async place(
+    @Body({ schema: Order }) body: object,
+    @Res({ passthrough: true }) reply: HttpReply,
+    @Headers('idempotency-key') key: string = randomUUID(),
+  ): Promise<unknown> {
+    const placed = await this.system.orders.relay('POST', '/orders', { body, key });
+    if (placed.headers['idempotent-replayed']) reply.header('idempotent-replayed', 'true');
+    return placed.body;
   }
 
   @Post('orders/:id/cancel')
+  @UseGuards(BetweenScenarios)
   @Replies(202, Order, 'Cancel an order, under a new key')
-  cancel(@Param('id', { schema: uuid }) id: string): Promise<unknown> {
-    return relay(
-      'orders',
-      this.system.orders.send('POST', `/orders/${id}/cancel`, { key: randomUUID() }),
-    );
+  async cancel(@Param('id', { schema: uuid }) id: string): Promise<unknown> {
+    const path = `/orders/${id}/cancel`;
+    return (await this.system.orders.relay('POST', path, { key: randomUUID() })).body;
   }
 
   @Post('load')
@@ -66,6 +96,7 @@ export class ConsoleController {
   }
 
   @Post('faults/:name')
+  @UseGuards(BetweenScenarios)
   @Replies(202, Injection, 'Inject a fault, which ends by itself')
   inject(@Param('name', { schema: oneOf(FAULTS) }) name: Fault): Promise<Injection> {
     return this.faults.inject(name);

@@ -1,5 +1,5 @@
 import type { OrderView } from '@app/audit';
-import { MINUTE, Problem, SECOND } from '@app/service';
+import { MINUTE, Problem, SECOND, within } from '@app/service';
 import { Injectable } from '@nestjs/common';
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -16,22 +16,34 @@ export const Plan = z
   .prefault({});
 export type Plan = z.output<typeof Plan>;
 
+/** While the order service does not answer, only the client's own count of `placed` is known. */
+const Sample = z.object({
+  at: z.number(),
+  placed: z.int(),
+  paid: z.int().nullable(),
+  waiting: z.int().nullable(),
+});
+export type Sample = z.output<typeof Sample>;
+
 export const LoadState = z.object({
   running: z.boolean(),
   customerId: z.string(),
   startedAt: z.number(),
   seconds: z.int(),
-  samples: z.array(z.object({ at: z.number(), placed: z.int(), paid: z.int(), waiting: z.int() })),
+  samples: z.array(Sample),
 });
 export type LoadState = z.output<typeof LoadState>;
 
 /** So that retries do not pile up while the order service is down. */
 const MAX_UNANSWERED = 32;
 
+/** Shorter than a restart, so that every outage is seen. */
+const SAMPLE_MS = 700;
+
 /** For how long after the load its last orders are watched. */
 const AFTERMATH_MS = 2 * MINUTE;
 
-/** A bounded stream of orders from one well-behaved client, and a count of them each second. */
+/** A bounded stream of orders from one well-behaved client, and a running count of them. */
 @Injectable()
 export class Load {
   state: LoadState = { running: false, customerId: '', startedAt: 0, seconds: 0, samples: [] };
@@ -83,21 +95,19 @@ export class Load {
     const deadline = state.startedAt + state.seconds * SECOND + AFTERMATH_MS;
     while (this.state === state && Date.now() < deadline) {
       const isLast = allPlaced;
-      const orders = await this.system.orders
-        .all<OrderView>(`/orders?customerId=${state.customerId}`)
-        .catch(() => undefined);
-      if (orders) {
-        const count = (wanted: string): number =>
-          orders.filter(({ status }) => status === wanted).length;
-        state.samples.push({
-          at: Date.now(),
-          placed: orders.length,
-          paid: count('paid'),
-          waiting: count('pending'),
-        });
-        if (isLast && count('pending') === 0) return;
-      }
-      await sleep(SECOND);
+      const sample = await this.sample(state);
+      state.samples.push(sample);
+      if (isLast && sample.waiting === 0) return;
+      await sleep(SAMPLE_MS);
     }
+  }
+
+  private async sample({ customerId, samples }: LoadState): Promise<Sample> {
+    const reading = this.system.orders.all<OrderView>(`/orders?customerId=${customerId}`);
+    const orders = await within(3 * SECOND, reading).catch(() => undefined);
+    const count = (wanted: string): number | null =>
+      orders?.filter(({ status }) => status === wanted).length ?? null;
+    const placed = orders?.length ?? Math.max(this.accepted.length, samples.at(-1)?.placed ?? 0);
+    return { at: Date.now(), placed, paid: count('paid'), waiting: count('pending') };
   }
 }

@@ -1,94 +1,75 @@
-/** @import { PaymentView } from '@app/audit' */
 /** @import { Desk } from '../console/desk.controller.js' */
 /** @import { Letter } from '../trace/trace.js' */
-import { button, byId, call, el, fill, money, poll, short } from './dom.js';
-import { follow } from './order.js';
+/** @import { Review, Row } from './desk-rows.js' */
+import { call, poll } from './api.js';
+import { letterRow, reviewRow } from './desk-rows.js';
+import { byId, onClick } from './dom.js';
 
-const reason = () => /** @type {HTMLInputElement} */ (byId('reason')).value;
+/**
+ * One of the desk's lists. New rows join at the end, so that none moves another. A row that was
+ * decided here stays, with its outcome, until it is cleared.
+ * @template {{ id: string }} Item
+ */
+class List {
+  /** @type {Map<string, Row<Item>>} */
+  #rows = new Map();
 
-/** @param {string} service @param {Letter} letter */
-function letterRow(service, letter) {
-  const path = `console/dead-letters/${service}/${letter.id}`;
-  const { topic, partition, offset } = letter.occurrence;
-  return el(
-    'li',
-    el(
-      'div',
-      el(
-        'p',
-        el('span.tag', letter.reason),
-        `${service}, `,
-        el('code', `${topic} ${partition}:${offset ?? '?'}`),
-      ),
-      el('p.muted', letter.error),
-      letter.preview && el('p.preview', el('code', letter.preview)),
-    ),
-    letter.reason === 'expired'
-      ? button('Override', () => call('POST', `${path}/redrive`, { override: reason() }))
-      : button('Redrive', () => call('POST', `${path}/redrive`, {})),
-    button('Discard', () => call('POST', `${path}/discard`, { note: reason() })),
-  );
-}
+  /** @param {string} id */
+  constructor(id) {
+    this.element = byId(id);
+  }
 
-/** @param {PaymentView} payment */
-function reviewRow({ id, orderId, customerId, amount, currency }) {
-  const decisions = Object.entries({ lookup: 'Look up', approve: 'Approve', give_up: 'Give up' });
-  return el(
-    'li',
-    el(
-      'div',
-      el('p', el('b', money(amount, currency)), ` ${customerId}`),
-      el('p.muted', 'order ', short(orderId)),
-    ),
-    ...decisions.map(([action, label]) =>
-      button(label, async () => {
-        await call('POST', `console/payments/${id}/resolve`, { action, reason: reason() });
-        follow(orderId);
-      }),
-    ),
-  );
-}
+  /** @template {Item} Listed @param {Listed[]} open Newest first. @param {(item: Listed) => Row<Item>} makeRow */
+  async update(open, makeRow) {
+    for (const item of open.toReversed().filter(({ id }) => !this.#rows.has(id))) {
+      const row = makeRow(item);
+      row.show(item);
+      this.#rows.set(item.id, row);
+      this.element.append(row.element);
+    }
+    const isInUse = byId('desk').matches(':hover, :focus-within');
+    for (const [id, row] of this.#rows) {
+      const item = open.find((each) => each.id === id);
+      if (item && !row.isTouched) row.show(item);
+      else if (row.isTouched || isInUse) row.show(await call('GET', row.path));
+      else this.#remove(id);
+    }
+  }
 
-/** @param {string} id @param {HTMLElement[]} rows @param {boolean} hasMore @param {string} hint */
-function list(id, rows, hasMore, hint) {
-  fill(
-    byId(id),
-    ...rows,
-    rows.length === 0 && el('li.muted', hint),
-    hasMore && el('li.muted', 'Older ones follow as these are dealt with.'),
-  );
-}
+  clearClosed() {
+    for (const [id, { isOpen }] of this.#rows) if (!isOpen) this.#remove(id);
+  }
 
-/** @param {Desk} desk */
-function show({ deadLetters, reviews }) {
-  const pages = Object.entries(deadLetters);
-  const letters = pages.flatMap(([service, { items }]) =>
-    items.map((each) => letterRow(service, each)),
-  );
-  const [moreLetters, moreReviews] = [
-    pages.some(([, page]) => page.nextCursor),
-    reviews.nextCursor !== null,
-  ];
-  list('letters', letters, moreLetters, 'None. The fault “Poison record” makes one.');
-  list(
-    'reviews',
-    reviews.items.map(reviewRow),
-    moreReviews,
-    'None. An order with pm_error_no_charge makes one.',
-  );
-  const count = letters.length + reviews.items.length;
-  Object.assign(byId('desk-count'), {
-    textContent: `${count}${moreLetters || moreReviews ? '+' : ''}`,
-    hidden: count === 0,
-  });
-  byId('desk').classList.remove('stale');
+  /** @param {string} id */
+  #remove(id) {
+    this.#rows.get(id)?.element.remove();
+    this.#rows.delete(id);
+  }
 }
 
 export function startDesk() {
-  poll(
-    1000,
-    () => call('GET', 'console/desk'),
-    show,
-    () => byId('desk').classList.add('stale'),
-  );
+  /** @type {List<Letter>} */
+  const letters = new List('letters');
+  /** @type {List<Review>} */
+  const reviews = new List('reviews');
+  onClick(byId('clear'), () => [letters, reviews].forEach((list) => list.clearClosed()));
+
+  /** @returns {Promise<string>} How many are open. */
+  async function update() {
+    /** @type {Desk} */
+    const desk = await call('GET', 'console/desk');
+    const open = Object.entries(desk.deadLetters).flatMap(([service, { items }]) =>
+      items.map((letter) => ({ ...letter, service })),
+    );
+    await letters.update(open, (letter) => letterRow(letter.service, letter));
+    await reviews.update(desk.reviews.items, reviewRow);
+    const pages = [...Object.values(desk.deadLetters), desk.reviews];
+    const count = pages.reduce((sum, { items }) => sum + items.length, 0);
+    return `${count}${pages.some(({ nextCursor }) => nextCursor) ? '+' : ''}`;
+  }
+
+  poll('lists', 1000, update, (count) => {
+    Object.assign(byId('desk-count'), { textContent: count, hidden: count === '0' });
+    byId('desk-more').hidden = !count.endsWith('+');
+  });
 }

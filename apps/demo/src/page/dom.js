@@ -21,10 +21,22 @@ export function fill(parent, ...children) {
 /** @param {string} id */
 export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
+/** Unlike `disabled`, this lets a button keep the keyboard's focus. @param {HTMLElement} element @param {boolean} isEnabled */
+export function enable(element, isEnabled) {
+  element.ariaDisabled = String(!isEnabled);
+}
+
+/** A double click counts once. @param {HTMLElement} element @param {() => unknown} action */
+export function onClick(element, action) {
+  element.addEventListener('click', ({ detail: clicks }) => {
+    if (clicks < 2 && element.ariaDisabled !== 'true') void attempt(action);
+  });
+}
+
 /** @param {string} label @param {() => unknown} action */
 export function button(label, action) {
   const element = el('button', label);
-  element.addEventListener('click', () => void attempt(action));
+  onClick(element, action);
   return element;
 }
 
@@ -33,69 +45,28 @@ export function onSubmit(id, action) {
   const form = /** @type {HTMLFormElement} */ (byId(id));
   form.addEventListener('submit', (event) => {
     event.preventDefault();
+    if (event.submitter?.ariaDisabled === 'true') return;
     void attempt(() => action(Object.fromEntries(new FormData(form))));
   });
 }
 
 let hideNotice = 0;
 
+/** @param {string} text */
+export function notify(text) {
+  const notice = Object.assign(byId('notice'), { textContent: text, hidden: false });
+  clearTimeout(hideNotice);
+  hideNotice = window.setTimeout(() => (notice.hidden = true), 8000);
+}
+
 /** Does what the presenter asked, and says why if it cannot. @param {() => unknown} action */
-export async function attempt(action) {
-  const notice = byId('notice');
-  notice.hidden = true;
+async function attempt(action) {
+  byId('notice').hidden = true;
   try {
     await action();
   } catch (error) {
-    notice.textContent = /** @type {Error} */ (error).message;
-    notice.hidden = false;
-    clearTimeout(hideNotice);
-    hideNotice = window.setTimeout(() => (notice.hidden = true), 8000);
+    notify(/** @type {Error} */ (error).message);
   }
-}
-
-/**
- * @template Reply
- * @param {string} method @param {string} path @param {object} [body]
- * @returns {Promise<Reply>}
- */
-export async function call(method, path, body) {
-  const json = body && {
-    headers: { 'content-type': 'application/json' },
-    body: JSON.stringify(body),
-  };
-  const reply = await fetch(path, { method, ...json }).catch(() => {
-    throw new Error('The demo does not answer');
-  });
-  const parsed = await reply.json();
-  if (!reply.ok) throw new Error(parsed.detail);
-  return parsed;
-}
-
-/**
- * Reads for as long as the page is in view, and shows each change. The slower a reading is, the
- * longer the pause after it, so that an open page never weighs on the stack.
- * @template Reading
- * @param {number} everyMs
- * @param {() => Promise<Reading>} read
- * @param {(reading: Reading) => void} show
- * @param {(cause: string) => void} showFailure
- */
-export function poll(everyMs, read, show, showFailure) {
-  let shown = '';
-  const turn = async () => {
-    const began = Date.now();
-    try {
-      if (document.hidden) return;
-      const reading = await read();
-      if (shown !== (shown = JSON.stringify(reading))) show(reading);
-    } catch (error) {
-      shown = '';
-      showFailure(/** @type {Error} */ (error).message);
-    } finally {
-      setTimeout(() => void turn(), Math.max(everyMs, 2 * (Date.now() - began)));
-    }
-  };
-  void turn();
 }
 
 /** The end of an ID, with all of it on hover. @param {string | null} id */

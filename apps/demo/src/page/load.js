@@ -1,8 +1,9 @@
 /** @import { Audit } from '@app/audit' */
 /** @import { State } from '../console/console.controller.js' */
-/** @import { Fault } from '../console/faults.js' */
+/** @import { Fault, Injection } from '../console/faults.js' */
+import { call, poll } from './api.js';
 import { drawChart } from './chart.js';
-import { button, byId, call, el, fill, onSubmit, poll } from './dom.js';
+import { button, byId, el, enable, fill, onClick, onSubmit } from './dom.js';
 
 /** @type {Record<Fault, string>} */
 const FAULTS = {
@@ -13,6 +14,7 @@ const FAULTS = {
   'provider-flaky': 'Provider flaky',
   republish: 'Publish all again',
   poison: 'Poison record',
+  'handler-fails': 'Handler fails',
 };
 
 /** @param {Record<string, string | null>} trouble */
@@ -30,7 +32,6 @@ function showAudit({ orders, pending, lost, duplicated, mismatched, examples }) 
   const harms = Object.entries({ lost, duplicated, mismatched }).map(([name, count]) =>
     el(`.figure.${name}.${count > 0 ? 'bad' : 'good'}`, el('strong', String(count)), name),
   );
-  byId('audit').classList.remove('stale');
   fill(
     byId('audit'),
     el('h3', 'Audit'),
@@ -40,13 +41,29 @@ function showAudit({ orders, pending, lost, duplicated, mismatched, examples }) 
   );
 }
 
+/** A kill strikes when one of the load's orders reaches its crash point. @param {Injection[]} faults */
+function showKills(faults) {
+  const latest = new Map(faults.map((injection) => [injection.fault, injection]));
+  const lines = [...latest.values()]
+    .filter(({ fault, struckAt }) => fault.startsWith('kill-') && struckAt === null)
+    .map(({ fault, active }) =>
+      active
+        ? `${FAULTS[fault]}: waiting for an order to die on.`
+        : `${FAULTS[fault]}: it did not die, since no order reached it in time.`,
+    );
+  byId('kills').textContent = lines.join(' ');
+}
+
 export function startLoad() {
-  let running = false;
-  onSubmit('load-form', ({ perSecond, seconds }) =>
-    running
-      ? call('DELETE', 'console/load')
-      : call('POST', 'console/load', { perSecond: Number(perSecond), seconds: Number(seconds) }),
-  );
+  onSubmit('load-form', async ({ perSecond, seconds }) => {
+    enable(byId('start-load'), false);
+    const plan = { perSecond: Number(perSecond), seconds: Number(seconds) };
+    await call('POST', 'console/load', plan).catch((/** @type {unknown} */ error) => {
+      enable(byId('start-load'), true);
+      throw error;
+    });
+  });
+  onClick(byId('stop-load'), () => call('DELETE', 'console/load'));
   const switches = new Map(
     Object.entries(FAULTS).map(([name, label]) => [
       name,
@@ -55,29 +72,30 @@ export function startLoad() {
   );
   fill(byId('faults'), ...switches.values());
 
+  let redraw = () => {};
+  new ResizeObserver(() => redraw()).observe(byId('chart'));
+
   /** @param {State} state */
   function show({ trouble, load, faults }) {
-    running = load.running;
-    byId('load-toggle').textContent = running ? 'Stop load' : 'Start load';
+    enable(byId('start-load'), !load.running);
+    enable(byId('stop-load'), load.running);
     for (const [name, element] of switches) {
       element.ariaPressed = String(faults.some(({ fault, active }) => fault === name && active));
     }
     showHealth(trouble);
-    drawChart(
-      load,
-      faults.map(({ at, fault }) => ({ at, label: FAULTS[fault] })),
+    showKills(faults.filter(({ at }) => at >= load.startedAt));
+    const marks = faults.flatMap(({ struckAt: at, fault }) =>
+      at ? [{ at, label: FAULTS[fault] }] : [],
     );
+    redraw = () => drawChart(load, marks);
+    redraw();
   }
   poll(
+    'chart',
     700,
     () => call('GET', 'console/state'),
     show,
     (cause) => showHealth({ demo: cause }),
   );
-  poll(
-    2000,
-    () => call('GET', 'audit'),
-    showAudit,
-    () => byId('audit').classList.add('stale'),
-  );
+  poll('audit', 2000, () => call('GET', 'audit'), showAudit);
 }

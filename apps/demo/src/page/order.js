@@ -1,165 +1,45 @@
 /** @import { Trace } from '../trace/trace.js' */
-/** @import { Child } from './dom.js' */
-import { attempt, byId, call, el, fill, money, onSubmit, poll, short } from './dom.js';
+import { recall, remember } from './address.js';
+import { call, poll, send } from './api.js';
+import { byId, enable, notify, onClick, onSubmit } from './dom.js';
+import { showStates } from './states.js';
 
-/** @typedef {{ tone: 'idle' | 'busy' | 'good' | 'bad', headline: string, lines?: Child[][], note?: string }} View */
+/** The same form within this time is the same request: a double click, or an impatient one. */
+const SAME_REQUEST_MS = 1500;
 
 let orderId = '';
+/** An order that has come to rest is read less often. @type {{ trace: Trace | null, until: number }} */
+let last = { trace: null, until: 0 };
+let request = { form: '', key: '', until: 0 };
+/** @type {Promise<unknown>} */
+let placing = Promise.resolve();
+
+/** `crypto.randomUUID` is missing where the console is reached over plain HTTP by another name. */
+const newKey = () => `console-${crypto.getRandomValues(new Uint32Array(4)).join('-')}`;
 
 /** @param {string} id */
 export function follow(id) {
+  last.until = 0;
+  if (id === orderId) return;
   orderId = id;
+  remember('order', id);
+  Object.assign(byId('order-link'), { href: `?order=${encodeURIComponent(id)}`, hidden: false });
+  show(null);
 }
-
-/** @param {number} count @param {string} noun */
-const counted = (count, noun) => `${count} ${noun}${count === 1 ? '' : 's'}`;
-
-/** @param {string} cause @returns {View} */
-const down = (cause) => ({ tone: 'bad', headline: `${cause} is down` });
-
-/** @param {Trace} trace @param {string} time */
-function after({ intent }, time) {
-  const ms = Date.parse(time) - Date.parse(intent.order.createdAt);
-  return el('small', ms < 1000 ? `+${ms} ms` : `+${(ms / 1000).toFixed(1)} s`);
-}
-
-/** @type {[name: string, where: string, view: (trace: Trace) => View][]} */
-const STATES = [
-  [
-    'Intent',
-    'The order and its outbox row, in one transaction',
-    (trace) => ({
-      tone: 'good',
-      headline: 'Committed',
-      lines: [
-        ['order ', short(trace.orderId)],
-        ['operation ', short(trace.intent.order.operationId)],
-        ...trace.intent.outbox.map((row) => [el('b', row.eventType), ' ', short(row.eventId)]),
-      ],
-    }),
-  ],
-  [
-    'Publications',
-    'What Debezium wrote to Kafka, maybe more than once',
-    (trace) => {
-      const { publications, unavailable } = trace;
-      if (unavailable.kafka) return down('Kafka');
-      if (publications.length === 0) return { tone: 'busy', headline: 'In the outbox' };
-      return {
-        tone: 'good',
-        headline: counted(publications.length, 'record'),
-        note: 'At partition:offset',
-        lines: publications.map(({ type, partition, offset, time }) => [
-          el('b', type),
-          ' ',
-          el('code', `${partition}:${offset}`),
-          after(trace, time),
-        ]),
-      };
-    },
-  ],
-  [
-    'Consumer progress',
-    'An offset moves only after the work is durable',
-    ({ progress, publications, unavailable }) => {
-      if (unavailable.kafka) return down('Kafka');
-      const begun = progress.filter((leg) => publications.some(({ topic }) => topic === leg.topic));
-      if (begun.length === 0) return { tone: 'idle', headline: 'Nothing to read' };
-      const passed = begun.every((leg) => leg.passed);
-      return {
-        tone: passed ? 'good' : 'busy',
-        headline: passed ? 'Moved past it' : 'Not yet past it',
-        note: passed ? 'It will not be delivered again' : 'A crash now delivers it again',
-        lines: begun.map(({ group, partition, committed }) => [
-          el('b', group),
-          ' resumes at ',
-          el('code', `${partition}:${committed}`),
-        ]),
-      };
-    },
-  ],
-  [
-    'Sink',
-    "Billing's inbox, and the money at the provider",
-    (trace) => {
-      const { inbox, payment, charges, refunds, deadLetters } = trace.sink;
-      const moved = [
-        counted(charges.length, 'charge'),
-        refunds.length > 0 && counted(refunds.length, 'refund'),
-      ];
-      const { billing, provider } = trace.unavailable;
-      if (provider) return down('The provider');
-      const headline = moved.filter(Boolean).join(', ');
-      if (billing) return { tone: 'bad', headline, lines: [[el('b', 'Billing is down')]] };
-      const wrong = charges.length > 1 || refunds.length > 1 || payment?.status === 'needs_review';
-      const settled = /^(succeeded|declined|voided|refunded)$/.test(payment?.status ?? '');
-      const last = payment?.attempts.at(-1);
-      return {
-        tone: wrong ? 'bad' : settled ? 'good' : inbox ? 'busy' : 'idle',
-        headline,
-        lines: [
-          ...(inbox
-            ? [['fingerprint ', short(inbox.fingerprint), after(trace, inbox.appliedAt)]]
-            : []),
-          ...(last ? [['provider key ', short(last.key)]] : []),
-          ...(payment?.attempts.slice(-3) ?? []).map(({ calls, outcome, at }) => [
-            `${calls.join(', ') || 'no call'} → `,
-            el('b', outcome),
-            after(trace, at),
-          ]),
-          ...(payment && !settled ? [['payment ', el('b', payment.status)]] : []),
-          ...deadLetters.map(({ reason }) => ['dead letter ', el('b', reason)]),
-        ],
-      };
-    },
-  ],
-  [
-    'The caller',
-    'What GET /orders/:id says',
-    ({ caller: { status }, intent: { order } }) => ({
-      tone: status === 'pending' || status === 'cancelling' ? 'busy' : 'good',
-      headline: status,
-      lines: [
-        [el('b', money(order.total, order.currency))],
-        [order.customerId],
-        [order.paymentMethod],
-      ],
-    }),
-  ],
-];
 
 /** @param {Trace | null} trace */
 function show(trace) {
-  const cards = STATES.map(([name, where, view], index) => {
-    /** @type {View} */
-    const {
-      tone,
-      headline,
-      lines = [],
-      note,
-    } = trace ? view(trace) : { tone: 'idle', headline: '—' };
-    return el(
-      `li.card.${tone}`,
-      el('h3', el('span.count', String(index + 1)), name),
-      el('strong', headline),
-      ...lines.map((line) => el('p', ...line)),
-      el('p.muted', lines.length === 0 ? where : note),
-    );
-  });
-  fill(byId('states'), ...cards);
-  byId('states').classList.remove('stale');
-  const cancellable = trace?.caller.status === 'pending' || trace?.caller.status === 'paid';
-  byId('cancel').toggleAttribute('disabled', !cancellable);
+  showStates(trace);
+  enable(byId('cancel'), trace?.caller.status === 'pending' || trace?.caller.status === 'paid');
 }
 
-/** @type {{ trace: Trace | null, until: number }} */
-let last = { trace: null, until: 0 };
-
-/** An order that has come to rest is read less often. */
+/** @returns {Promise<Trace | null>} */
 async function read() {
-  if (!orderId || (last.trace?.orderId === orderId && Date.now() < last.until)) return last.trace;
+  const id = orderId;
+  if (!id || Date.now() < last.until) return last.trace;
   /** @type {Trace} */
-  const trace = await call('GET', `trace/${orderId}`);
+  const trace = await call('GET', `trace/${encodeURIComponent(id)}`);
+  if (id !== orderId) return read();
   const atRest =
     !['pending', 'cancelling'].includes(trace.caller.status) &&
     trace.progress.every(({ passed }) => passed);
@@ -167,17 +47,31 @@ async function read() {
   return trace;
 }
 
-export function startOrder() {
-  onSubmit('order-form', async ({ price, ...fields }) => {
-    const items = [{ sku: 'book', quantity: 1, unitPrice: Math.round(Number(price) * 100) }];
-    /** @type {{ id: string }} */
-    const order = await call('POST', 'console/orders', { ...fields, currency: 'EUR', items });
-    follow(order.id);
-  });
-  byId('cancel').addEventListener('click', () => {
-    last.until = 0;
-    void attempt(() => call('POST', `console/orders/${orderId}/cancel`));
-  });
+/**
+ * As any client should, it keeps a request's key until the request has been answered.
+ * @param {Record<string, unknown>} form
+ */
+async function place(form) {
+  if (JSON.stringify(form) !== request.form || Date.now() > request.until)
+    request = { form: JSON.stringify(form), key: newKey(), until: Infinity };
+  const { price, ...fields } = form;
+  const items = [{ sku: 'book', quantity: 1, unitPrice: Math.round(Number(price) * 100) }];
+  const order = { ...fields, currency: 'EUR', items };
+  /** @type {{ body: { id: string }, replayed: boolean }} */
+  const { body, replayed } = await send('POST', 'console/orders', order, request.key);
+  request.until = Date.now() + SAME_REQUEST_MS;
+  follow(body.id);
+  if (replayed)
+    notify('That click was a replay. It had the same Idempotency-Key, and got the same order');
+}
 
-  poll(300, read, show, () => byId('states').classList.add('stale'));
+export function startOrder() {
+  onSubmit('order-form', (form) => (placing = placing.catch(() => {}).then(() => place(form))));
+  onClick(byId('cancel'), async () => {
+    await call('POST', `console/orders/${orderId}/cancel`);
+    last.until = 0;
+  });
+  follow(recall('order'));
+  show(null);
+  poll('states', 300, read, show);
 }

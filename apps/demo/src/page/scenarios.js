@@ -1,13 +1,18 @@
 /** @import { About, Report } from '../scenarios/scenario.js' */
-import { attempt, button, byId, call, el, fill } from './dom.js';
+import { recall, remember } from './address.js';
+import { call, poll } from './api.js';
+import { button, byId, el, enable, fill, onClick } from './dom.js';
 import { follow } from './order.js';
 
-/** @type {Map<string, Report>} */
+/** The latest of each scenario, whoever ran it. @type {Map<string, Report>} */
 const reports = new Map();
-/** @type {Set<string>} */
-const running = new Set();
+/** Those that this page has asked for, and that have not answered. @type {Set<string>} */
+const awaited = new Set();
 /** The chosen scenario, after its naive twin if it has one. @type {About[]} */
 let chosen = [];
+
+/** @param {string} name */
+const isRunning = (name) => awaited.has(name) || reports.get(name)?.verdict === null;
 
 /** @param {About} scenario */
 function card({ name, title, kind, summary }) {
@@ -27,7 +32,7 @@ function card({ name, title, kind, summary }) {
     el(
       'ol.steps',
       ...steps,
-      running.has(name) && el('li.muted', el('time', el('span.spinner')), 'Running'),
+      isRunning(name) && el('li.muted', el('time', el('span.spinner')), 'Running'),
     ),
     report?.verdict
       ? verdict(report)
@@ -35,9 +40,7 @@ function card({ name, title, kind, summary }) {
           '.verdict.idle',
           el(
             'p.muted',
-            running.has(name)
-              ? 'The verdict follows'
-              : 'Press Run, and the ledgers give the verdict',
+            isRunning(name) ? 'The verdict follows' : 'Press Run, and the ledgers give the verdict',
           ),
         ),
     el('footer', el('code', curl), copy),
@@ -45,6 +48,12 @@ function card({ name, title, kind, summary }) {
   article.dataset.name = name;
   return article;
 }
+
+/** @param {unknown[]} values */
+const listed = (values) =>
+  values.length > 3 && new Set(values).size === 1
+    ? `${String(values[0])}, all ${values.length}`
+    : values.join(', ');
 
 /** @param {Report} report */
 function verdict({ ok, kind, verdict, checks }) {
@@ -54,7 +63,7 @@ function verdict({ ok, kind, verdict, checks }) {
       ? ['bad', 'Damage']
       : ['good', 'Held'];
   const figures = checks.map(({ name, actual }) =>
-    el('li', `${name} `, el('b', [actual].flat().join(', '))),
+    el('li', `${name} `, el('b', listed([actual].flat()))),
   );
   return el(`.verdict.${tone}`, el('strong', `${label}: ${verdict}`), el('ul', ...figures));
 }
@@ -62,61 +71,61 @@ function verdict({ ok, kind, verdict, checks }) {
 function show() {
   fill(byId('reports'), ...chosen.map(card));
   byId('run').textContent = chosen.length > 1 ? 'Run both' : 'Run';
-  byId('run').toggleAttribute(
-    'disabled',
-    chosen.some(({ name }) => running.has(name)),
-  );
+  enable(byId('run'), !chosen.some(({ name }) => isRunning(name)));
 }
 
-/** @param {Report} report */
+/** A scenario's newest order is followed, unless it is from a run that had ended. @param {Report} report */
 function take(report) {
   const [last, id] = [reports.get(report.name), report.orderIds.at(-1)];
-  if (id && id !== last?.orderIds.at(-1)) follow(id);
+  const isNews = last !== undefined || awaited.has(report.name) || report.verdict === null;
+  if (id && id !== last?.orderIds.at(-1) && isNews) follow(id);
   reports.set(report.name, report);
 }
 
-/** The POST answers at the end. Meanwhile, the report is read as it grows. @param {About} scenario */
+/** The POST answers at the end. Meanwhile, the report is polled as it grows. @param {About} scenario */
 async function run({ name }) {
   reports.delete(name);
-  running.add(name);
+  awaited.add(name);
   show();
-  const peek = async () => {
-    /** @type {Report} */
-    const report = await call('GET', `scenarios/${name}`);
-    if (
-      !running.has(name) ||
-      report.verdict ||
-      report.steps.length === reports.get(name)?.steps.length
-    )
-      return;
-    take(report);
-    show();
-  };
-  const timer = setInterval(() => void peek().catch(() => {}), 300);
   try {
     take(await call('POST', `scenarios/${name}`));
   } finally {
-    clearInterval(timer);
-    running.delete(name);
+    awaited.delete(name);
     show();
   }
+}
+
+/** @param {Report[]} latest */
+function showLatest(latest) {
+  // A verdict that comes while a POST is awaited may be that of the run before.
+  for (const report of latest) if (!(awaited.has(report.name) && report.verdict)) take(report);
+  show();
 }
 
 export async function startScenarios() {
   /** @type {{ items: About[] }} */
   const { items } = await call('GET', 'scenarios');
-  const choices = items
-    .filter(({ kind, twin }) => kind === 'protected' || !twin)
-    .map((scenario) => {
-      const choice = button(scenario.title, () => {
-        chosen = items.filter(({ name }) => name === scenario.name || name === scenario.twin);
-        for (const each of choices) each.ariaPressed = String(each === choice);
-        show();
-      });
-      choice.title = scenario.name;
-      return choice;
-    });
-  fill(byId('choices'), ...choices);
-  choices[0]?.click();
-  byId('run').addEventListener('click', () => void attempt(() => Promise.all(chosen.map(run))));
+  const choices = new Map(
+    items
+      .filter(({ kind, twin }) => kind === 'protected' || !twin)
+      .map(({ name, title }) => {
+        const choice = button(title, () => {
+          remember('scenario', name);
+          choose(name);
+        });
+        return [name, Object.assign(choice, { title: name })];
+      }),
+  );
+  /** @param {string} wanted */
+  function choose(wanted) {
+    const { name: found } = items.find(({ name }) => name === wanted) ?? items[0] ?? {};
+    chosen = items.filter(({ name, twin }) => name === found || twin === found);
+    for (const [name, choice] of choices)
+      choice.ariaPressed = String(chosen.some((each) => each.name === name));
+    show();
+  }
+  fill(byId('choices'), ...choices.values());
+  choose(recall('scenario'));
+  onClick(byId('run'), () => Promise.all(chosen.map(run)));
+  poll('reports', 300, () => call('GET', `console/reports/${chosen[0]?.name}`), showLatest);
 }

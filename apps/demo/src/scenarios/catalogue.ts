@@ -1,6 +1,7 @@
 import { naiveCheckThenInsert, naiveEventIdInbox } from './naive/inboxes.js';
 import { naiveExpiredKey, naiveRetry } from './naive/keys.js';
 import { naiveDualWrite, naivePollingRelay } from './naive/publishers.js';
+import { naiveBlockingRetry } from './naive/retries.js';
 import { hangingTransaction, naiveKafkaTransaction } from './naive/transactions.js';
 import { cancelAndRefund, clientRetry, happyPath, keyReused } from './protected/clients.js';
 import { fingerprintConflict, lateRedrive, poisonRecord } from './protected/dead-letters.js';
@@ -15,6 +16,7 @@ import {
   crashBeforeOffsetCommit,
   replyLost,
 } from './protected/outages.js';
+import { handlerFails } from './protected/retries.js';
 import type { About, Scenario } from './scenario.js';
 
 export type Entry = Scenario & About;
@@ -29,6 +31,7 @@ const TOUR: [protectedOne: Scenario | undefined, naiveOne?: Scenario][] = [
   [twoEventsOneOperation, naiveEventIdInbox],
   [fingerprintConflict],
   [poisonRecord],
+  [handlerFails, naiveBlockingRetry],
   [crashBeforeOffsetCommit],
   [replayTopic],
   [replyLost, naiveRetry],

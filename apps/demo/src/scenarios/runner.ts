@@ -1,9 +1,8 @@
 import { Database } from '@app/database';
-import { SECOND } from '@app/service';
 import { Injectable } from '@nestjs/common';
+import { Faults } from '../console/faults.js';
 import { Broker } from '../system/broker.js';
-import { PAIR, System } from '../system/system.js';
-import { until } from '../system/until.js';
+import { System } from '../system/system.js';
 import { Tracer } from '../trace/tracer.js';
 import type { Entry } from './catalogue.js';
 import { Run } from './run.js';
@@ -20,7 +19,13 @@ export class Runner {
     private readonly broker: Broker,
     private readonly tracer: Tracer,
     private readonly database: Database,
+    private readonly faults: Faults,
   ) {}
+
+  /** The latest of each scenario that has been asked for. */
+  get reports(): Report[] {
+    return [...this.runs.values()].map(({ report }) => report);
+  }
 
   latest(name: string): Report | undefined {
     return this.runs.get(name)?.report;
@@ -43,10 +48,10 @@ export class Runner {
       .map(({ done }) => done);
     if (usesPair && this.lastAlone) ahead.push(this.lastAlone);
 
-    const done = Promise.all(ahead).then(() =>
+    const done = Promise.all([...ahead, this.faults.ended()]).then(() =>
       run.perform(async () => {
-        if (usesPair) await this.pairIsWorking();
-        if (scenario.alone) run.afterwards(() => this.pairIsWorking());
+        if (usesPair) await this.system.pairIsWorking();
+        if (scenario.alone) run.afterwards(() => this.system.pairIsWorking());
         return scenario.play(run);
       }),
     );
@@ -58,16 +63,5 @@ export class Runner {
   /** So that the stack is left whole when the demo is stopped in the middle of a scenario. */
   async beforeApplicationShutdown(): Promise<void> {
     await Promise.all([...this.runs.values()].map(({ done }) => done));
-  }
-
-  private async pairIsWorking(): Promise<void> {
-    for (const member of PAIR) {
-      const isWorking = async (): Promise<boolean> => {
-        const trouble = await this.system.trouble(member);
-        if (trouble) throw new Error(trouble);
-        return true;
-      };
-      await until(`${member} to work`, isWorking, 30 * SECOND);
-    }
   }
 }

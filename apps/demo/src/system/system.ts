@@ -1,10 +1,11 @@
-import { Api, type Apis, type LedgerView, type Reply } from '@app/audit';
-import { messageOf, Problem, SECOND, settings, token, type CrashPoint } from '@app/service';
+import type { Apis, LedgerView, OrderView } from '@app/audit';
+import { httpUrl, SECOND, settings, token, type CrashPoint } from '@app/service';
 import { Injectable } from '@nestjs/common';
 import { z } from 'zod';
+import { Service } from './service.js';
 import { until } from './until.js';
 
-const origin = z.url({ protocol: /^https?$/ }).transform((url) => new URL(url).origin);
+const origin = httpUrl.refine((url) => URL.parse(url)?.pathname === '/', 'Must have no path');
 
 export class DemoSettings extends settings({
   ORDERS_URL: origin,
@@ -22,23 +23,30 @@ export class DemoSettings extends settings({
 export const PAIR = ['orders', 'billing'] as const;
 export type Member = (typeof PAIR)[number];
 
-const TIMEOUT_MS = 10 * SECOND;
+interface Retrying {
+  id: string;
+  failures: number;
+  error: string;
+}
+
 const CONNECTOR = '/connectors/orders-outbox';
 
 /** The running stack, as any client sees it: over REST. */
 @Injectable()
 export class System implements Apis {
-  readonly orders: Api;
-  readonly billing: Api;
-  readonly provider: Api;
-  private readonly connect: Api;
+  readonly orders: Service;
+  readonly billing: Service;
+  readonly provider: Service;
+  private readonly connect: Service;
 
   constructor(config: DemoSettings) {
     const tokens = { main: config.API_TOKEN, ops: config.OPS_TOKEN };
-    this.orders = new Api(config.ORDERS_URL, tokens, TIMEOUT_MS);
-    this.billing = new Api(config.BILLING_URL, tokens, TIMEOUT_MS);
-    this.provider = new Api(config.PROVIDER_URL, { main: config.PROVIDER_TOKEN }, TIMEOUT_MS);
-    this.connect = new Api(config.CONNECT_URL, {}, TIMEOUT_MS);
+    this.orders = new Service('The order service', config.ORDERS_URL, tokens);
+    this.billing = new Service('Billing', config.BILLING_URL, tokens);
+    this.provider = new Service('The provider', config.PROVIDER_URL, {
+      main: config.PROVIDER_TOKEN,
+    });
+    this.connect = new Service('Kafka Connect', config.CONNECT_URL);
   }
 
   /** The money that really moved. */
@@ -53,6 +61,23 @@ export class System implements Apis {
     if (!reply) return 'The service does not answer';
     if (reply.status === 200) return null;
     return Object.values(reply.body.error ?? {})[0]?.message ?? 'The service is stopping';
+  }
+
+  async pairIsWorking(): Promise<void> {
+    for (const member of PAIR) {
+      const isWorking = async (): Promise<boolean> => {
+        const trouble = await this.trouble(member);
+        if (trouble) throw new Error(trouble);
+        return true;
+      };
+      await until(`${member} to work`, isWorking, 30 * SECOND);
+    }
+  }
+
+  /** The order's event, if billing's handler has failed on it and will try again. */
+  async retrying({ operationId }: OrderView): Promise<Retrying | undefined> {
+    const path = `/ops/waiting-messages?reason=retrying&operationId=${operationId}`;
+    return (await this.billing.all<Retrying>(path))[0];
   }
 
   /** Returns once the connector that publishes orders has paused or resumed. */
@@ -73,18 +98,18 @@ export class System implements Apis {
     await this[member].post('/ops/crash-points', { point, match });
   }
 
+  /** Billing's handlers throw on work that mentions `match`, until the crashes are disarmed. */
+  async failHandler(match: string): Promise<void> {
+    await this.billing.post('/ops/crash-points', {
+      point: 'before-commit',
+      match,
+      action: 'throw',
+    });
+  }
+
   async disarmCrashes(member: Member): Promise<void> {
     await until(`${member} to answer`, () => this[member].expect('DELETE', '/ops/crash-points'));
   }
-}
-
-/** Hands a service's answer on to the demo's own caller, a refusal included. */
-export async function relay<Body>(name: string, sending: Promise<Reply<Body>>): Promise<Body> {
-  const { status, body } = await sending.catch((error: unknown) => {
-    throw new Problem(503, `${name} does not answer: ${messageOf(error)}`);
-  });
-  if (status < 300) return body;
-  throw new Problem(status, (body as { detail?: string }).detail ?? `${name} answered ${status}`);
 }
 
 /** The body of `POST /orders` for two books, at EUR 25.00 in all. */

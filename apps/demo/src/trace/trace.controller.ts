@@ -44,7 +44,7 @@ export class TraceController {
       customers: scope.customerId ? customers : undefined,
       accepted,
     }).catch((error: unknown) => {
-      throw new Problem(503, `A ledger cannot be read: ${messageOf(error)}`, {
+      throw new Problem(503, `A ledger cannot be read. ${messageOf(error)}`, {
         retryAfterSeconds: 1,
       });
     });

@@ -64,15 +64,19 @@ const Payment = z.looseObject({
       detail: z.string().optional(),
     }),
   ),
+  resolutions: z.array(z.looseObject({ action: z.string(), reason: z.string() })),
 });
 export type Payment = z.output<typeof Payment>;
 
 export const Letter = z.looseObject({
   id: z.string(),
+  status: z.string(),
   reason: z.string(),
   error: z.string(),
   operationId: z.string().nullable(),
+  key: z.string().nullable(),
   preview: z.string().nullable(),
+  note: z.string().nullable(),
   occurrence: z.record(z.string(), z.union([z.string(), z.number()])),
 });
 export type Letter = z.output<typeof Letter>;
@@ -89,6 +93,10 @@ export const Trace = z.object({
     inbox: Claim.nullable(),
     deadLetters: z.array(Letter),
     payment: Payment.nullable(),
+    balance: z
+      .object({ invoiced: z.number(), paid: z.number() })
+      .nullable()
+      .meta({ description: "Over all of the customer's orders in this currency" }),
     charges: z.array(Movement),
     refunds: z.array(Movement),
   }),

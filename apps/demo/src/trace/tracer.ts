@@ -1,9 +1,9 @@
-import type { OrderView } from '@app/audit';
+import type { BalanceView, OrderView } from '@app/audit';
 import { messageOf, MINUTE, SECOND, within, type Page } from '@app/service';
 import { Injectable } from '@nestjs/common';
 import { Broker } from '../system/broker.js';
 import { ORDER_EVENTS, PAYMENT_EVENTS } from '../system/records.js';
-import { relay, System, type Member } from '../system/system.js';
+import { System, type Member } from '../system/system.js';
 import type { Claim, Letter, Payment, Progress, Publication, Trace } from './trace.js';
 
 interface Leg {
@@ -22,7 +22,7 @@ export class Tracer {
   /** A trace is most wanted while something is down, so only the order itself is required. */
   async trace(orderId: string): Promise<Trace> {
     const { orders } = this.system;
-    const order = await relay('orders', orders.send<OrderView>('GET', `/orders/${orderId}`));
+    const { body: order } = await orders.relay<OrderView>('GET', `/orders/${orderId}`);
     const unavailable: Trace['unavailable'] = {};
     const ask = <Part>(source: string, asking: Promise<Part>): Promise<Part | undefined> =>
       within(4 * SECOND, asking).catch((error: unknown) => {
@@ -45,7 +45,7 @@ export class Tracer {
       publications: legs.flatMap(({ publications }) => publications),
       progress: legs.map(({ progress }) => progress),
       sink: {
-        ...(billing ?? { inbox: null, deadLetters: [], payment: null }),
+        ...(billing ?? { inbox: null, deadLetters: [], payment: null, balance: null }),
         charges: ledger?.charges ?? [],
         refunds: ledger?.refunds ?? [],
       },
@@ -78,11 +78,17 @@ export class Tracer {
   async inBilling({
     id,
     operationId,
+    customerId,
+    currency,
   }: OrderView): Promise<Omit<Trace['sink'], 'charges' | 'refunds'>> {
     const { billing } = this.system;
     const [payment] = await billing.all<Payment>(`/payments?orderId=${id}`);
     const claim = await billing.send<Claim>('GET', `/ops/operations/${operationId}`);
+    const { balances } = await billing.get<BalanceView>(
+      `/customers/${encodeURIComponent(customerId)}/balance`,
+    );
     return {
+      balance: balances.find((each) => each.currency === currency) ?? null,
       inbox: claim.status === 200 ? claim.body : null,
       deadLetters: await this.letters(operationId),
       payment: payment ? await billing.get<Payment>(`/payments/${payment.id}`) : null,

@@ -1,7 +1,8 @@
 import type { Transaction } from '@app/database';
 import { randomUUID } from 'node:crypto';
 import { until } from '../../system/until.js';
-import { short, type Run } from '../run.js';
+import { short } from '../recording.js';
+import type { Run } from '../run.js';
 import type { Scenario } from '../scenario.js';
 import { AMOUNT, emptyTablesAfterwards, Topic } from './sandbox.js';
 

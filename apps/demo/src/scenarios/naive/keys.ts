@@ -1,6 +1,6 @@
 import { messageOf } from '@app/service';
 import { randomUUID } from 'node:crypto';
-import { short } from '../run.js';
+import { short } from '../recording.js';
 import type { Scenario } from '../scenario.js';
 import { charge, chargesFor, newReference } from './sandbox.js';
 

@@ -44,6 +44,11 @@ export function emptyTablesAfterwards(run: Run): void {
 
 export type Received<Value> = Value & { offset: number; producerId: string; at: number };
 
+interface Reading<Value> {
+  readUncommitted?: boolean;
+  handle?: (value: Value) => Promise<void>;
+}
+
 /** A scenario's own topic. A run's records have its customer as their key. */
 export class Topic<Value extends object> {
   readonly name: string;
@@ -71,8 +76,10 @@ export class Topic<Value extends object> {
     return producer;
   }
 
-  /** Starts a consumer. Returns a function that waits until it has `count` records, and gives all. */
-  async reader(readUncommitted = false): Promise<(count: number) => Promise<Received<Value>[]>> {
+  /** Starts a consumer. Returns a function that waits until it has handled `count` records, and gives all. */
+  async reader({ readUncommitted = false, handle }: Reading<Value> = {}): Promise<
+    (count: number) => Promise<Received<Value>[]>
+  > {
     const { run } = this;
     const groupId = `demo-${randomUUID()}`;
     const consumer = run.broker.kafka.consumer({ groupId, readUncommitted, maxWaitTimeInMs: 100 });
@@ -86,6 +93,7 @@ export class Topic<Value extends object> {
         if (message.key?.toString() !== run.customerId) return;
         const { producerId } = (message as { batchContext?: { producerId: string } }).batchContext!;
         const value = JSON.parse(String(message.value)) as Value;
+        await handle?.(value);
         received.push({ ...value, offset: Number(message.offset), producerId, at: Date.now() });
       },
     });

@@ -1,6 +1,6 @@
 import { MINUTE, SECOND } from '@app/service';
 import { randomUUID } from 'node:crypto';
-import { short } from '../run.js';
+import { short } from '../recording.js';
 import type { Scenario } from '../scenario.js';
 import { charge, chargesFor, newReference, Topic } from './sandbox.js';
 
@@ -51,7 +51,10 @@ export const hangingTransaction: Scenario = {
     'One open transaction holds up every read_committed reader of its partition, until it times out.',
   async play(run) {
     const topic = await Topic.open<{ from: string }>(run);
-    const [readCommitted, readAll] = [await topic.reader(), await topic.reader(true)];
+    const [readCommitted, readAll] = [
+      await topic.reader(),
+      await topic.reader({ readUncommitted: true }),
+    ];
     const bystander = await topic.producer();
     const hanging = await topic.producer({
       transactionalId: topic.name,

@@ -2,7 +2,7 @@ import type { OrderView, Reply } from '@app/audit';
 import { randomUUID } from 'node:crypto';
 import { twoBooks } from '../../system/system.js';
 import { until } from '../../system/until.js';
-import { short } from '../run.js';
+import { short } from '../recording.js';
 import type { Scenario } from '../scenario.js';
 import {
   accepted,

@@ -1,7 +1,8 @@
 import { SECOND } from '@app/service';
 import { ORDER_EVENTS, placedAgain } from '../../system/records.js';
 import { until } from '../../system/until.js';
-import { short, type Run } from '../run.js';
+import { short } from '../recording.js';
+import type { Run } from '../run.js';
 import type { Scenario } from '../scenario.js';
 import { paid, checkLedgers, consumed, place, placeAndPay, published, where } from './steps.js';
 

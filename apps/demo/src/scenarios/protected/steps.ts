@@ -6,21 +6,22 @@ import { ORDER_EVENTS } from '../../system/records.js';
 import { twoBooks } from '../../system/system.js';
 import { until } from '../../system/until.js';
 import type { Letter, Payment, Publication } from '../../trace/trace.js';
-import { short, type Run } from '../run.js';
+import { short, type Recording } from '../recording.js';
+import type { Run } from '../run.js';
 
 // What the protected scenarios have in common. Each step reports what it read, not what it hoped.
 
 export const where = ({ topic, partition, offset }: Occurrence): string =>
   `${topic}, partition ${partition}, offset ${offset}`;
 
-export function accepted(run: Run, order: OrderView): OrderView {
+export function accepted(run: Recording, order: OrderView): OrderView {
   run.report.orderIds.push(order.id);
   run.step(`Order ${short(order.id)} is accepted: it and its outbox row commit together`, order);
   return order;
 }
 
 export async function place(
-  run: Run,
+  run: Recording,
   paymentMethod?: string,
   key = randomUUID(),
 ): Promise<OrderView> {
@@ -30,17 +31,24 @@ export async function place(
   );
 }
 
-async function reaches(run: Run, status: OrderStatus, { id }: OrderView): Promise<void> {
-  const read = (): Promise<OrderView> => run.system.orders.get(`/orders/${id}`);
-  await until(`the order to be ${status}`, async () => (await read()).status === status);
+export async function reaches(
+  run: Recording,
+  wanted: OrderStatus,
+  { id }: OrderView,
+): Promise<void> {
+  await until(`the order to be ${wanted}`, async () => {
+    const { status } = await run.system.orders.get<OrderView>(`/orders/${id}`);
+    if (status !== wanted) throw new Error(`It is ${status}`);
+    return true;
+  });
 }
 
-export async function paid(run: Run, ...orders: OrderView[]): Promise<void> {
+export async function paid(run: Recording, ...orders: OrderView[]): Promise<void> {
   for (const order of orders) await reaches(run, 'paid', order);
   run.step(orders.length > 1 ? `The ${orders.length} orders are paid` : 'The order is paid');
 }
 
-export async function placeAndPay(run: Run): Promise<OrderView> {
+export async function placeAndPay(run: Recording): Promise<OrderView> {
   const order = await place(run);
   await paid(run, order);
   return order;
@@ -95,7 +103,7 @@ export function parked(run: Run, operationId: string, count = 1): Promise<Letter
 
 /** The verdict: the three ledgers, read for this run's customer alone. */
 export async function checkLedgers(
-  run: Run,
+  run: Recording,
   placed: OrderView[],
   ending: 'paid' | 'cancelled' = 'paid',
 ): Promise<void> {

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { Run } from './run.js';
+import { Recording } from './recording.js';
 
-const newRun = () => new Run({ name: 'a', title: 'A', kind: 'protected', summary: '' });
+const newRun = () => new Recording({ name: 'a', title: 'A', kind: 'protected', summary: '' });
 
 test('a check that fails overrules the verdict that the scenario hoped for', async () => {
   const run = newRun();
