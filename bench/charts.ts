@@ -12,9 +12,15 @@ type Panel = [title: string, table: string, column: string];
 const CHARTS: Record<string, Panel[]> = {
   'docs/performance.svg': [
     ['Orders a second, from POST to paid', TABLES.paid, 'Orders a second'],
-    ['The same, with a provider that takes 200 ms', TABLES.slowProvider, 'Orders a second'],
+    ['The same, 1 ms from Postgres', TABLES.paidOverNetwork, 'Orders a second'],
+    ['Orders a second, with a provider that takes 200 ms', TABLES.slowProvider, 'Orders a second'],
     ['POST /orders a second, at 64 connections', TABLES.intake, 'A second, at 64 connections'],
     ['Events a second, through a handler that writes one row', TABLES.inbox, 'Events a second'],
+    [
+      'Events a second, through a plain TypeORM handler, 1 ms from Postgres',
+      TABLES.plainHandler,
+      'Events a second',
+    ],
     [
       `p99 in ms from POST to paid, ${AT_HALF_THE_TEXTBOOK} (less is better)`,
       TABLES.latency,

@@ -1,20 +1,32 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { availableParallelism, cpus, totalmem, type } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { postgresUrl, runSql } from '../tools/stack/clients.js';
 import { Advice, progress, ROOT } from '../tools/stack/paths.js';
 import { cpu } from './cases/cpu.js';
-import { inbox } from './cases/inbox.js';
+import { healing } from './cases/healing.js';
+import { inbox, plainHandler, poisoned } from './cases/inbox.js';
 import { intake } from './cases/intake.js';
+import { lateOutcomes } from './cases/late-outcomes.js';
 import { latency } from './cases/latency.js';
 import { memory } from './cases/memory.js';
-import { largeTables, paid, slowProvider, warmStack } from './cases/paid.js';
+import { overload } from './cases/overload.js';
+import {
+  cancelled,
+  largeTables,
+  paid,
+  paidOverNetwork,
+  slowProvider,
+  warmStack,
+} from './cases/paid.js';
 import { producers } from './cases/producers.js';
 import { routes } from './cases/routes.js';
 import { waiting } from './cases/waiting.js';
 import { workloads } from './cases/workloads.js';
 import { writeCharts } from './charts.js';
 import { withLab, type Lab } from './harness/lab.js';
+import { timeRoundTrips } from './harness/round-trips.js';
 import { toMarkdown } from './markdown.js';
 import { readOptions, USAGE, type Case, type Options } from './options.js';
 import { ratiosOf } from './ratios.js';
@@ -22,14 +34,21 @@ import { Results, type Figure } from './results.js';
 
 const CASES: Record<Case, (lab: Lab) => Promise<void>> = {
   paid,
+  cancelled,
+  'paid-over-network': paidOverNetwork,
   'slow-provider': slowProvider,
   intake,
   inbox,
+  'plain-handler': plainHandler,
+  poisoned,
   latency,
   'large-tables': largeTables,
   memory,
+  overload,
   workloads,
   waiting,
+  'late-outcomes': lateOutcomes,
+  healing,
   routes,
   cpu,
   producers,
@@ -62,6 +81,7 @@ async function run(options: Options): Promise<Report> {
     report.setting = await describe(lab);
     progress('Warming them up');
     await warmStack(lab);
+    await timeRoundTrips(lab, 'At rest', () => sleep(options.seconds * 1000));
     for (const [index, name] of options.cases.entries()) {
       progress(
         `${name} (${index + 1} of ${options.cases.length}, ${Math.round(process.uptime())} s in)`,

@@ -2,18 +2,34 @@ import { parseArgs } from 'node:util';
 import { z } from 'zod';
 import { Advice } from '../tools/stack/paths.js';
 
-export const CONTENDERS = ['ours', 'textbook', 'dbos', 'pg-transactional-outbox'] as const;
+export const PEERS = ['dbos', 'pg-transactional-outbox'] as const;
+export type Peer = (typeof PEERS)[number];
+export const CONTENDERS = ['ours', 'textbook', ...PEERS] as const;
 export type Contender = (typeof CONTENDERS)[number];
 
 const RATIO_CASES = [
   'paid',
+  'cancelled',
+  'paid-over-network',
   'slow-provider',
   'intake',
   'inbox',
+  'plain-handler',
+  'poisoned',
   'latency',
   'large-tables',
 ] as const;
-const FURTHER_CASES = ['memory', 'workloads', 'waiting', 'routes', 'cpu', 'producers'] as const;
+const FURTHER_CASES = [
+  'memory',
+  'overload',
+  'workloads',
+  'waiting',
+  'late-outcomes',
+  'healing',
+  'routes',
+  'cpu',
+  'producers',
+] as const;
 export type Case = (typeof RATIO_CASES)[number] | (typeof FURTHER_CASES)[number];
 
 export const USAGE = `Usage: npm run bench -- [options]
@@ -26,6 +42,7 @@ export const USAGE = `Usage: npm run bench -- [options]
   --seconds N       The length of a window (4)
   --warm-up N       The least seconds of load before the first window (12)
   --orders N        The size of a large table or backlog (1000000)
+  --tune            First search for the peers' best settings, and write bench/tuning.json
   --profile         Write CPU profiles of our services to .cache/profiles
   --json            Print JSON in place of Markdown tables
   --charts          Write docs/performance.svg and docs/producers.svg
@@ -50,6 +67,7 @@ const Flags = z
     seconds: z.coerce.number().min(0.5).max(600).default(4),
     'warm-up': z.coerce.number().min(0.5).max(600).default(12),
     orders: z.coerce.number().int().min(2000).max(10_000_000).default(1_000_000),
+    tune: z.boolean().default(false),
     profile: z.boolean().default(false),
     json: z.boolean().default(false),
     charts: z.boolean().default(false),
@@ -78,6 +96,7 @@ export function readOptions(): Options {
     'warm-up': text,
     orders: text,
     from: text,
+    tune: flag,
     profile: flag,
     json: flag,
     charts: flag,

@@ -24,6 +24,10 @@ export function rounded(value: number): string {
   return value.toLocaleString('en', { maximumSignificantDigits: 3 });
 }
 
+export function counted(count: number, what: string): string {
+  return `${count.toLocaleString('en')} ${what}`;
+}
+
 export function withSpread({ median, min, max }: Figure): string {
   return min === max ? rounded(median) : `${rounded(median)} (${rounded(min)}–${rounded(max)})`;
 }

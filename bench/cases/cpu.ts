@@ -1,12 +1,13 @@
 import { uuidv7 } from 'uuidv7';
 import { demand } from '../harness/audit.js';
+import { chosen } from '../harness/contest.js';
 import { Deployment } from '../harness/deployment.js';
 import { now, type Lab } from '../harness/lab.js';
 import { CONNECTIONS, floodWindows, measure, repeat, type Window } from '../harness/load.js';
 import { anyCustomer, place } from '../harness/orders.js';
 import { CONTENDERS } from '../options.js';
 import { cpuOf } from '../results.js';
-import { capacity, chosen } from './paid.js';
+import { capacity } from './paid.js';
 
 const TABLE = 'Microseconds of CPU for one order';
 const ROWS_PER_INSERT = 500;

@@ -1,10 +1,11 @@
 import { auditIntake } from '../harness/audit.js';
+import { chosen } from '../harness/contest.js';
 import { Deployment, PAIRS } from '../harness/deployment.js';
 import { until, type Lab } from '../harness/lab.js';
 import { CONNECTIONS, floodWindows } from '../harness/load.js';
 import { place } from '../harness/orders.js';
+import { published } from '../harness/pipeline.js';
 import { TABLES } from '../ratios.js';
-import { chosen } from './paid.js';
 
 /** The order service with its connector, and no billing behind it. */
 export async function intake(lab: Lab): Promise<void> {
@@ -25,9 +26,4 @@ export async function intake(lab: Lab): Promise<void> {
       await auditIntake(deployment);
     });
   }
-}
-
-async function published({ admin }: Lab): Promise<number> {
-  const ends = await admin.fetchTopicOffsets('orders.events');
-  return ends.reduce((sum, { low, high }) => sum + Number(high) - Number(low), 0);
 }

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { audit } from '../harness/audit.js';
+import { chosen, medianRate } from '../harness/contest.js';
 import { Deployment, PAIRS } from '../harness/deployment.js';
 import type { Client } from '../harness/http.js';
 import { now, type Lab } from '../harness/lab.js';
@@ -8,7 +9,7 @@ import { allEnded, place } from '../harness/orders.js';
 import type { Contender } from '../options.js';
 import { AT_HALF_THE_TEXTBOOK, TABLES } from '../ratios.js';
 import { percentile } from '../results.js';
-import { capacity, chosen } from './paid.js';
+import { capacity } from './paid.js';
 
 /** So many that no request waits in the client for one. */
 const OPEN_LOOP_CONNECTIONS = 1000;
@@ -17,8 +18,7 @@ export async function latency(lab: Lab): Promise<void> {
   const contenders = chosen(lab, 'ours', 'textbook');
   const halves = new Map<Contender, number>();
   for (const contender of contenders) {
-    const rates = (await capacity(lab, contender)).map(({ perSecond }) => perSecond);
-    halves.set(contender, percentile(rates, 0.5) / 2);
+    halves.set(contender, medianRate(await capacity(lab, contender)) / 2);
   }
 
   for (const contender of contenders) {

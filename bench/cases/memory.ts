@@ -1,28 +1,23 @@
-import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { auditIntake, demand } from '../harness/audit.js';
+import { demand } from '../harness/audit.js';
 import { createPartitioner, event, send } from '../harness/backlog.js';
 import { Deployment, PAIRS, type Role } from '../harness/deployment.js';
-import { now, type Lab } from '../harness/lab.js';
-import { flood, measure, repeat } from '../harness/load.js';
-import { idOf, orderBody } from '../harness/orders.js';
+import { now, share, type Lab } from '../harness/lab.js';
+import { measure, repeat } from '../harness/load.js';
 import { seededId, seedPending } from '../harness/seed.js';
 import { peakRss } from '../harness/usage.js';
-import { cpuOf, percentile } from '../results.js';
+import { cpuOf } from '../results.js';
 
-/** More than the order service lets wait. */
-const OVERLOAD_CONNECTIONS = 6000;
 /** A service is watched until it has drained its backlog, or for this many windows. */
 const WINDOWS_TO_WATCH = 6;
 
 export async function memory(lab: Lab): Promise<void> {
   await Deployment.run(lab, PAIRS.ours, idle);
-  for (const count of [Math.round(lab.options.orders / 10), lab.options.orders]) {
+  for (const count of [share(lab, 10), share(lab, 1)]) {
     await Deployment.run(lab, { ...PAIRS.ours, withoutOutbox: true }, (each) =>
       backlog(each, count),
     );
   }
-  await Deployment.run(lab, { orders: 'orders' }, overload);
 }
 
 async function idle(deployment: Deployment): Promise<void> {
@@ -78,33 +73,4 @@ async function backlog(deployment: Deployment, count: number): Promise<void> {
   add('provider', 'Peak RSS in MB, backlog', await peakRss(stack, 'provider'));
   const twice = 'SELECT count(*) - count(DISTINCT reference) FROM movements';
   demand((await deployment.ask('provider', twice)) === 0, 'an order was charged twice');
-}
-
-async function overload(deployment: Deployment): Promise<void> {
-  const { stack, options, results } = deployment.lab;
-  const client = deployment.client(OVERLOAD_CONNECTIONS);
-  await client.connectAll();
-  const run = async (row: string): Promise<void> => {
-    const times: number[] = [];
-    let refused = 0;
-    const count = await flood(client, options.seconds * 1000, async () => {
-      const start = now();
-      const reply = await client.post('/orders', randomUUID(), orderBody());
-      times.push(now() - start);
-      if (reply.status !== 503) return void deployment.accepted.push(idOf(reply));
-      demand(/^retry-after: \d/im.test(reply.text), 'a 503 has no Retry-After');
-      refused++;
-    });
-    const add = (column: string, value: number): unknown =>
-      results.add('Overload', row, column, [value]);
-    add('201', count - refused);
-    add('503 with Retry-After', refused);
-    add('p99 ms', percentile(times, 0.99));
-    add('Peak RSS in MB', await peakRss(stack, 'orders'));
-  };
-  const connections = `${OVERLOAD_CONNECTIONS.toLocaleString('en')} connections`;
-  await run(connections);
-  const stall = `LOCK TABLE orders; SELECT pg_sleep(${options.seconds})`;
-  await Promise.all([deployment.sql('orders', stall), run(`${connections}, and a locked table`)]);
-  await auditIntake(deployment);
 }

@@ -1,19 +1,22 @@
-import { Deployment, PAIRS } from '../harness/deployment.js';
+import { randomUUID } from 'node:crypto';
+import { chosen, enter, hold, planOf, type Contest } from '../harness/contest.js';
+import { Deployment, PAIRS, type Plan } from '../harness/deployment.js';
 import type { Lab } from '../harness/lab.js';
 import type { Window } from '../harness/load.js';
+import { expectStatus, place } from '../harness/orders.js';
 import { seedPaid } from '../harness/seed.js';
-import { sustain } from '../harness/sustain.js';
-import { CONTENDERS, type Contender } from '../options.js';
+import { LONG_BACKLOG_SECONDS, sustain } from '../harness/sustain.js';
+import { CONTENDERS, PEERS, type Contender } from '../options.js';
 import { TABLES } from '../ratios.js';
 
-const COLUMN = 'Orders a second';
-
-const measured = new Map<Contender, Window[]>();
-
-/** Those of some contenders that were asked for, ours first. */
-export function chosen({ options }: Lab, ...among: Contender[]): Contender[] {
-  return among.filter((name) => options.contenders.includes(name));
-}
+const PAID: Contest = {
+  table: TABLES.paid,
+  column: 'Orders a second',
+  contenders: CONTENDERS,
+  tuning: 'paid',
+  plan: (contender) => PAIRS[contender],
+  load: sustain,
+};
 
 /**
  * A load that is not measured. Without it, whoever came first would pay for compiling the JVMs'
@@ -24,34 +27,65 @@ export async function warmStack(lab: Lab): Promise<void> {
   await Deployment.run({ ...lab, options }, PAIRS.ours, sustain);
 }
 
-/** Other cases build on this, so it is measured once. */
-export async function capacity(lab: Lab, contender: Contender): Promise<Window[]> {
-  if (!measured.has(contender)) {
-    const windows = await Deployment.run(lab, PAIRS[contender], sustain);
-    lab.results.addRate(TABLES.paid, contender, COLUMN, windows);
-    measured.set(contender, windows);
-  }
-  return measured.get(contender)!;
+export function capacity(lab: Lab, contender: Contender): Promise<Window[]> {
+  return enter(lab, PAID, contender);
 }
 
-export async function paid(lab: Lab): Promise<void> {
-  for (const contender of chosen(lab, ...CONTENDERS)) await capacity(lab, contender);
+export function paid(lab: Lab): Promise<void> {
+  return hold(lab, PAID);
 }
 
-export async function slowProvider(lab: Lab): Promise<void> {
-  for (const contender of chosen(lab, 'ours', 'textbook')) {
-    const windows = await Deployment.run(lab, PAIRS[contender], async (deployment) => {
+export function paidOverNetwork(lab: Lab): Promise<void> {
+  return hold(lab, {
+    table: TABLES.paidOverNetwork,
+    column: PAID.column,
+    contenders: ['ours', 'textbook'],
+    plan: (contender) => ({ ...PAIRS[contender], overNetwork: true }),
+    load: sustain,
+  });
+}
+
+export function slowProvider(lab: Lab): Promise<void> {
+  return hold(lab, {
+    ...PAID,
+    table: TABLES.slowProvider,
+    contenders: ['ours', ...PEERS],
+    tuning: 'slow-provider',
+    async load(deployment) {
       await deployment.control({ latencyMs: 200 });
       return sustain(deployment);
-    });
-    lab.results.addRate(TABLES.slowProvider, contender, COLUMN, windows);
-  }
+    },
+  });
 }
 
-export async function largeTables(lab: Lab): Promise<void> {
-  if (!lab.options.contenders.includes('ours')) return;
-  await capacity(lab, 'ours');
-  const seed = (deployment: Deployment): Promise<void> => seedPaid(deployment, lab.options.orders);
-  const windows = await Deployment.run(lab, { ...PAIRS.ours, seed }, sustain);
-  lab.results.addRate(TABLES.largeTables, 'ours', COLUMN, windows);
+export function cancelled(lab: Lab): Promise<void> {
+  return besidePaid(lab, TABLES.cancelled, {}, (deployment) =>
+    sustain(
+      deployment,
+      async (client) => {
+        const id = await place(deployment, client);
+        expectStatus(await client.post(`/orders/${id}/cancel`, randomUUID(), '{}'), 202);
+      },
+      LONG_BACKLOG_SECONDS,
+    ),
+  );
+}
+
+export function largeTables(lab: Lab): Promise<void> {
+  const seed: Plan['seed'] = (deployment) => seedPaid(deployment, lab.options.orders);
+  return besidePaid(lab, TABLES.largeTables, { seed }, sustain);
+}
+
+/** Ours under other conditions, with the settings that it has in `paid`. */
+async function besidePaid(
+  lab: Lab,
+  table: string,
+  changes: Plan,
+  load: Contest['load'],
+): Promise<void> {
+  for (const ours of chosen(lab, 'ours')) {
+    await capacity(lab, ours);
+    const windows = await Deployment.run(lab, { ...planOf(PAID, ours), ...changes }, load);
+    lab.results.addRate(table, ours, PAID.column, windows);
+  }
 }

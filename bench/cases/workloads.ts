@@ -1,12 +1,11 @@
-import { randomUUID } from 'node:crypto';
 import { auditIntake, demand } from '../harness/audit.js';
-import { drain, placed, type Backlog } from '../harness/backlog.js';
+import { drain, oneInAHundred, placed, type Backlog } from '../harness/backlog.js';
 import { Deployment, PAIRS } from '../harness/deployment.js';
 import type { Client } from '../harness/http.js';
 import type { Lab } from '../harness/lab.js';
 import { CONNECTIONS, floodWindows } from '../harness/load.js';
-import { anyCustomer, expectStatus, idOf, orderBody, place } from '../harness/orders.js';
-import { sustain } from '../harness/sustain.js';
+import { idOf, orderBody, place } from '../harness/orders.js';
+import { LONG_BACKLOG_SECONDS, sustain } from '../harness/sustain.js';
 import { oneRow } from './inbox.js';
 
 const LARGEST_ITEMS = JSON.stringify(
@@ -25,9 +24,6 @@ const FAULT_RATES = {
   errorAfterCharge: 0.025,
 };
 
-/** Longer than usual: a retry waits out a back-off, and a cancellation the provider's lookup lag. */
-const BACKLOG_SECONDS = 3;
-
 /** Work that nothing was tuned for, each beside the ordinary work of its kind. */
 export async function workloads(lab: Lab): Promise<void> {
   await Deployment.run(lab, PAIRS.ours, throughThePair);
@@ -37,7 +33,7 @@ export async function workloads(lab: Lab): Promise<void> {
 
 async function throughThePair(deployment: Deployment): Promise<void> {
   const run = async (row: string, order?: (client: Client) => Promise<unknown>): Promise<void> => {
-    const windows = await sustain(deployment, order, BACKLOG_SECONDS);
+    const windows = await sustain(deployment, order, LONG_BACKLOG_SECONDS);
     deployment.lab.results.addRate(
       'Other orders, from POST to their end',
       row,
@@ -46,24 +42,22 @@ async function throughThePair(deployment: Deployment): Promise<void> {
     );
   };
   await run('ordinary');
-  await run('one hot customer', (client) => place(deployment, client, orderBody('cus_hot')));
+  await run('one hot customer', (client) =>
+    place(deployment, client, orderBody({ customerId: 'cus_hot' })),
+  );
   await run('the largest order', (client) =>
-    place(deployment, client, orderBody(anyCustomer(), LARGEST_ITEMS)),
+    place(deployment, client, orderBody({ items: LARGEST_ITEMS })),
   );
   await deployment.control({ faultRates: FAULT_RATES });
   await run('10% provider faults');
-  await run('each cancelled at once', async (client) => {
-    const id = await place(deployment, client);
-    expectStatus(await client.post(`/orders/${id}/cancel`, randomUUID(), '{}'), 202);
-  });
 }
 
 async function throughTheInbox(deployment: Deployment): Promise<void> {
-  const run = async (row: string, backlog: Backlog): Promise<void> => {
+  const run = async (row: string, backlog?: Backlog): Promise<void> => {
     const windows = await drain(deployment, backlog);
     deployment.lab.results.addRate('Other backlogs, through the inbox', row, 'A second', windows);
   };
-  await run('ordinary', { make: () => placed() });
+  await run('ordinary');
 
   // The first backlog applies these. Every later one only repeats them.
   const originals = Array.from({ length: 1000 }, () => placed());
@@ -73,17 +67,10 @@ async function throughTheInbox(deployment: Deployment): Promise<void> {
     expect: () => ({ rows: backlogs++ === 0 ? originals.length : 0, parked: 0 }),
   });
   await run('one hot Kafka key', { make: () => ({ ...placed(), key: 'hot' }) });
-
-  const expect: Backlog['expect'] = (count) => ({ rows: count - count / 100, parked: count / 100 });
-  await run('1% unreadable', {
-    make: (index) => (index % 100 === 0 ? { ...placed(), value: '{' } : placed()),
-    expect,
-  });
-  await deployment.sql('billing', `ALTER TABLE ledger_entries ADD CHECK (currency <> 'XXX')`);
-  await run('1% refused by Postgres', {
-    make: (index) => placed(index % 100 === 0 ? { currency: 'XXX' } : {}),
-    expect,
-  });
+  await run(
+    '1% unreadable',
+    oneInAHundred(() => ({ ...placed(), value: '{' })),
+  );
 }
 
 async function underOneKey(deployment: Deployment): Promise<void> {

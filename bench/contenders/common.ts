@@ -6,8 +6,9 @@ export function variable(name: string): string {
   return value;
 }
 
-/** In the inbox case, a handler writes one ledger entry and does no more. */
-export const WRITES_ONE_ROW = process.env.HANDLER === 'row';
+/** In place of billing's work: write one ledger entry in the cheapest way, or run plain-handler.ts. */
+export type Handler = 'row' | 'plain';
+export const HANDLER = process.env.HANDLER as Handler | undefined;
 
 export interface OrderPlaced {
   orderId: string;

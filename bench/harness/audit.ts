@@ -1,4 +1,4 @@
-import { reconcile, type Accounts, type Money } from '@app/audit';
+import { reconcile, type Accounts } from '@app/audit';
 import { Advice } from '../../tools/stack/paths.js';
 import type { Database, Deployment } from './deployment.js';
 import { allEnded } from './orders.js';
@@ -18,7 +18,8 @@ export async function audit(deployment: Deployment): Promise<void> {
     return new Map(rows.map((row) => [row.id, row]));
   };
   const money = (kind: string): string =>
-    `coalesce(json_agg(json_build_object('amount', amount, 'currency', currency))
+    `coalesce(json_agg(json_build_object(
+         'id', id, 'chargeId', charge_id, 'amount', amount, 'currency', currency))
        FILTER (WHERE kind = '${kind}'), '[]')`;
   const [orders, payments, balances, movements] = await Promise.all([
     read<Accounts['order']>(
@@ -34,10 +35,10 @@ export async function audit(deployment: Deployment): Promise<void> {
       `SELECT order_id AS id, sum(invoiced)::float AS invoiced, sum(paid)::float AS paid
        FROM ledger_entries WHERE created_at >= $1 GROUP BY 1`,
     ),
-    read<{ charges: Money[]; refunds: Money[] }>(
+    read<Pick<Accounts, 'charges' | 'refunds'>>(
       'provider',
       `SELECT reference AS id, ${money('charge')} AS charges, ${money('refund')} AS refunds
-       FROM movements WHERE created_at >= $1 GROUP BY 1`,
+       FROM movements WHERE created_at >= $1 AND status = 'succeeded' GROUP BY reference`,
     ),
   ]);
 

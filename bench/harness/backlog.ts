@@ -57,23 +57,34 @@ export async function send(
 
 export interface Backlog {
   make: (index: number) => Message;
-  /** How many of so many records write a row, and how many are parked. */
+  /** How many of so many records write a row, and how many are set aside. */
   expect?: (count: number) => { rows: number; parked: number };
+}
+
+const ORDINARY: Backlog = { make: () => placed() };
+
+/** Ordinary records, but for one in a hundred that cannot be applied. */
+export function oneInAHundred(poison: () => Message): Backlog {
+  return {
+    make: (index) => (index % 100 === 0 ? poison() : placed()),
+    expect: (count) => ({ rows: count - count / 100, parked: count / 100 }),
+  };
 }
 
 /**
  * Events a second through billing's handler of one row. Each backlog is written in a Kafka
  * transaction, so that it appears all at once, and is timed until its last row has committed.
  */
-export async function drain(deployment: Deployment, backlog: Backlog): Promise<Window[]> {
+export async function drain(deployment: Deployment, backlog = ORDINARY): Promise<Window[]> {
   const { lab } = deployment;
   const { make, expect = (count: number) => ({ rows: count, parked: 0 }) } = backlog;
   const producer = transactionalProducer(lab);
   await producer.connect();
   const ask = (sql: string): Promise<number> => deployment.ask('billing', sql);
   const rowsNow = (): Promise<number> => ask('SELECT count(*) FROM ledger_entries');
-  const lettersNow = (): Promise<number> => ask('SELECT count(*) FROM dead_letters');
-  let [rows, parked] = [await rowsNow(), backlog.expect ? await lettersNow() : 0];
+  const parkedNow = (): Promise<number> =>
+    ask('SELECT (SELECT count(*) FROM dead_letters) + (SELECT count(*) FROM waiting_messages)');
+  let [rows, parked] = [await rowsNow(), backlog.expect ? await parkedNow() : 0];
 
   async function once(count: number): Promise<Window> {
     const transaction = await producer.transaction();
@@ -109,11 +120,11 @@ export async function drain(deployment: Deployment, backlog: Backlog): Promise<W
   const windows = await repeat(lab, () => once(lasting(lab.options.seconds)));
   await producer.disconnect();
 
-  if (parked) await until('the dead letters', async () => (await lettersNow()) >= parked);
+  if (parked) await until('the poison to be set aside', async () => (await parkedNow()) >= parked);
   const distinct = await ask('SELECT count(DISTINCT order_id) FROM ledger_entries');
   const stored = await rowsNow();
   demand(stored === rows && distinct === rows, `${stored} rows of ${distinct} orders, not ${rows}`);
-  if (parked) demand((await lettersNow()) === parked, `not ${parked} dead letters`);
+  if (parked) demand((await parkedNow()) === parked, `not ${parked} messages set aside`);
   return windows;
 }
 

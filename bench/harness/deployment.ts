@@ -5,7 +5,7 @@ import type { Variables } from '../../tools/stack/compose.js';
 import type { Contender } from '../options.js';
 import { addConnector, connectorStreams, removeConnectors } from './connectors.js';
 import { Client } from './http.js';
-import type { Lab } from './lab.js';
+import { throughRelay, type Lab } from './lab.js';
 import { isOurs, type Program } from './programs.js';
 
 export type Role = 'orders' | 'billing';
@@ -20,7 +20,9 @@ export const PAIRS: Record<Contender, Record<Role, Program>> = {
 };
 
 export interface Plan extends Partial<Record<Role, Program>> {
-  environment?: Variables;
+  billingEnvironment?: Variables;
+  /** The services reach Postgres through the relay. The provider, Debezium and the load do not. */
+  overNetwork?: boolean;
   /** No connector is registered. */
   withoutOutbox?: boolean;
   /** Fills the tables before there is a connector. Its outbox rows count as published. */
@@ -83,11 +85,15 @@ export class Deployment {
     return Number(Object.values((await this.sql(database, text, parameters))[0]!)[0]);
   }
 
-  /** A client of the order service. */
-  client(connections: number): Client {
+  /** Whether there is any row in a table, which may be followed by a condition. */
+  async has(database: Database, rows: string, parameters?: unknown[]): Promise<boolean> {
+    return (await this.sql(database, `SELECT FROM ${rows} LIMIT 1`, parameters)).length > 0;
+  }
+
+  client(connections: number, service: 'orders' | 'provider' = 'orders'): Client {
     const { stack } = this.lab;
-    const token = stack.environment('orders').API_TOKEN!;
-    this.clients.push(new Client(stack.port('orders'), token, connections));
+    const { API_TOKEN, PROVIDER_TOKEN } = stack.environment(service);
+    this.clients.push(new Client(stack.port(service), API_TOKEN ?? PROVIDER_TOKEN!, connections));
     return this.clients.at(-1)!;
   }
 
@@ -97,7 +103,7 @@ export class Deployment {
     await provider.expect(changes ? 'PUT' : 'DELETE', '/control', { body: changes });
   }
 
-  start(role: Role): Promise<void> {
+  start(role: Role, environment: Variables = {}): Promise<void> {
     const { stack } = this.lab;
     const name = this.nameOf(role);
     const cdcPassword = stack.environment('connect').OUTBOX_DB_PASSWORD;
@@ -106,8 +112,18 @@ export class Deployment {
       REPLICATION_URL: this.urlOf(role, `${name}_cdc:${cdcPassword}`),
       KAFKA_GROUP_ID: name,
       ...(!this.registersItself(role) && { CONNECTOR_FILE: '' }),
-      ...this.plan.environment,
+      ...(role === 'billing' && this.plan.billingEnvironment),
+      ...environment,
     });
+  }
+
+  async restart(role: Role, environment?: Variables): Promise<void> {
+    await this.lab.stack.stop(this.plan[role]!);
+    await this.start(role, environment);
+  }
+
+  nameOf(database: Database): string {
+    return database === 'provider' ? database : `${database}_${this.number}`;
   }
 
   private async setUp(): Promise<void> {
@@ -115,7 +131,7 @@ export class Deployment {
     await lab.stack.start('databases', {
       SERVICES: this.roles.map((role) => this.nameOf(role)).join(' '),
     });
-    await this.sql('provider', 'TRUNCATE movements, idempotency_keys');
+    await this.sql('provider', 'TRUNCATE movements, idempotency_keys, events, tried_references');
     await this.control();
     await this.forEachRole(async (role) => {
       if (!isOurs(plan[role]!))
@@ -151,11 +167,9 @@ export class Deployment {
     return Promise.all(this.roles.map(work));
   }
 
-  private nameOf(database: Database): string {
-    return database === 'provider' ? database : `${database}_${this.number}`;
-  }
-
   private urlOf(role: Role, credentials: string): string {
-    return postgresUrl(this.lab.stack, this.nameOf(role)).replace(/\/\/.*@/, `//${credentials}@`);
+    const { lab, plan } = this;
+    const url = postgresUrl(lab.stack, this.nameOf(role)).replace(/\/\/.*@/, `//${credentials}@`);
+    return plan.overNetwork ? throughRelay(lab, url) : url;
   }
 }

@@ -59,6 +59,19 @@ export async function flood(
   return count;
 }
 
+/** Keeps every connection busy until so many requests have been answered. */
+export async function forEach(
+  client: Client,
+  count: number,
+  send: (index: number) => Promise<unknown>,
+): Promise<void> {
+  let next = 0;
+  const loop = async (): Promise<void> => {
+    while (next < count) await send(next++);
+  };
+  await Promise.all(Array.from({ length: client.connections }, loop));
+}
+
 export async function floodWindows(
   deployment: Deployment,
   client: Client,

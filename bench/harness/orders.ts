@@ -12,8 +12,12 @@ export function anyCustomer(): string {
   return `cus_${Math.floor(Math.random() * CUSTOMERS)}`;
 }
 
-export function orderBody(customerId = anyCustomer(), items = ITEMS): string {
-  return `{"customerId":"${customerId}","currency":"EUR","paymentMethod":"pm_ok","items":${items}}`;
+export function orderBody({
+  customerId = anyCustomer(),
+  items = ITEMS,
+  paymentMethod = 'pm_ok',
+} = {}): string {
+  return `{"customerId":"${customerId}","currency":"EUR","paymentMethod":"${paymentMethod}","items":${items}}`;
 }
 
 export function expectStatus({ status, text }: Reply, expected: number): void {

@@ -20,7 +20,14 @@ const EACH = `(SELECT ${id('order')} AS order_id, ${id('operation')} AS operatio
     'cus_' || n % ${CUSTOMERS} AS customer_id, now() - interval '1 hour' AS at
   FROM generate_series(0, $1 - 1) AS n) AS each`;
 
-const HASH = `encode(sha256(operation_id::bytea), 'hex')`;
+const hash = (text: string): string => `encode(sha256((${text})::bytea), 'hex')`;
+const HASH = hash('operation_id');
+/** The handlers' true fingerprints, so that a seeded event which is published again is a replay. */
+const FINGERPRINTS = {
+  'POST /orders': HASH,
+  'billing.charge': hash(`format('["%s","%s",2500,"EUR","pm_ok"]', order_id, customer_id)`),
+  'orders.paid': hash(`format('["%s",2500,"EUR"]', order_id)`),
+};
 const CHARGE = `('{"orderId":"' || order_id || '","customerId":"' || customer_id ||
   '","amount":2500,"currency":"EUR","paymentMethod":"pm_ok"}')::json`;
 const RECEIPT = `json_build_object('id', charge_id, 'createdAt', at, 'matches', true)`;
@@ -29,9 +36,14 @@ const orders = (status: string): string =>
   `orders (id, operation_id, status, total, currency, customer_id, payment_method, items, created_at)
    SELECT order_id::uuid, operation_id::uuid, '${status}', 2500, 'EUR', customer_id, 'pm_ok', ${ITEMS}, at`;
 
-const claims = (scope: string, operation: string, time: string, result: string): string =>
+const claims = (
+  scope: keyof typeof FINGERPRINTS,
+  operation: string,
+  time: string,
+  result: string,
+): string =>
   `applied_operations (consumer_scope, operation_id, intent_fingerprint, operation_time, result_json)
-   SELECT '${scope}', ${operation}, ${HASH}, ${time}, ${result}`;
+   SELECT '${scope}', ${operation}, ${FINGERPRINTS[scope]}, ${time}, ${result}`;
 
 const outbox = (aggregate: string, type: string, operation: string): string =>
   `outbox_events (event_id, aggregate_type, aggregate_id, event_type, payload, operation_id, operation_time)

@@ -9,6 +9,8 @@ import { allEnded, countOpen, place } from './orders.js';
 const POLL_MS = 100;
 /** Enough work in flight to keep every stage of any contender busy. */
 const BACKLOG = { seconds: 1.5, atLeast: 500 };
+/** For orders that wait on the way: a retry for its back-off, a cancellation for the lookup lag. */
+export const LONG_BACKLOG_SECONDS = 3;
 /** The number of looks over which the rate is judged. */
 const RECENT = 25;
 /** Orders are placed at most this much faster than they end, or they would travel as one wave. */

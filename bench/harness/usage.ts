@@ -37,11 +37,13 @@ export async function readCpu(deployment: Deployment): Promise<Cpu> {
   if (!roots.has(deployment)) {
     const names = [
       ...roles.map((role) => [role, plan[role]!] as const),
-      ...['provider', 'postgres', 'connect', 'kafka'].map((name) => [name, name] as const),
+      ...['provider', 'postgres', 'connect', 'kafka', ...(plan.overNetwork ? ['relay'] : [])].map(
+        (name) => [name, name] as const,
+      ),
     ];
     const found = names.map(async ([label, name]): Promise<[string, number]> => [
       label,
-      (await lab.stack.process(name).pids())[0]!,
+      (await lab.stack.supervisor(name).pids())[0]!,
     ]);
     roots.set(deployment, Promise.all(found));
   }
@@ -60,6 +62,7 @@ export async function readCpu(deployment: Deployment): Promise<Cpu> {
 }
 
 export async function cpuSince(deployment: Deployment, before: Cpu, units: number): Promise<Cpu> {
+  if (units === 0) return {};
   const after = Object.entries(await readCpu(deployment));
   return Object.fromEntries(
     after.map(([name, total]) => [name, Math.max(0, total - before[name]!) / units]),

@@ -10,6 +10,10 @@ import {
   type Outcome,
 } from '../common.js';
 
+/** From bench/tuning.json: messages at a time, and connections to Postgres in all. */
+export const CONCURRENCY = Number(variable('CONCURRENCY'));
+export const CONNECTIONS = Number(variable('DATABASE_POOL_SIZE'));
+
 export type Statement = [sql: string, parameters: (string | number)[]];
 
 export async function charge(operationId: string, event: OrderPlaced): Promise<Outcome> {

@@ -8,12 +8,19 @@ import {
   initializeMessageStorage,
   initializeReplicationMessageListener,
 } from 'pg-transactional-outbox';
-import { variable, WRITES_ONE_ROW, type OrderPlaced } from '../common.js';
-import { charge, reportReady, settle, type Statement } from './billing.js';
+import { HANDLER, variable, type OrderPlaced } from '../common.js';
+import { readThenWrite } from '../plain-handler.js';
+import {
+  charge,
+  CONCURRENCY,
+  CONNECTIONS,
+  reportReady,
+  settle,
+  type Statement,
+} from './billing.js';
+import { managerOn } from './typeorm.js';
 
-/** Messages that are handled at a time, each on a connection of its own. */
-const CONCURRENCY = 20;
-
+// Each message is handled on a connection of its own. The rest store what Kafka delivers.
 const handler = { connectionString: variable('DATABASE_URL'), max: CONCURRENCY };
 const listener = { connectionString: variable('REPLICATION_URL') };
 const database = new URL(handler.connectionString).pathname.slice(1);
@@ -33,7 +40,7 @@ const config = {
   },
 };
 
-const pool = new pg.Pool({ connectionString: handler.connectionString });
+const pool = new pg.Pool({ ...handler, max: CONNECTIONS - CONCURRENCY, pipeline: true });
 const table = { database, schema: 'public', table: 'inbox', listenerRole: `${database}_cdc` };
 await pool.query(DatabaseSetup.dropAndCreateTable({ ...table, outboxOrInbox: 'inbox' }));
 await pool.query(`CREATE PUBLICATION inbox FOR TABLE inbox WITH (publish = 'insert')`);
@@ -55,9 +62,9 @@ initializeReplicationMessageListener(
   {
     async handle({ id, payload }, client) {
       const event = payload as OrderPlaced;
-      const statement = WRITES_ONE_ROW
-        ? invoice(event)
-        : settle(id, event, await charge(id, event));
+      if (HANDLER === 'plain') return readThenWrite(managerOn(client as pg.PoolClient), event);
+      const statement =
+        HANDLER === 'row' ? invoice(event) : settle(id, event, await charge(id, event));
       await client.query(...statement);
     },
   },
@@ -65,7 +72,8 @@ initializeReplicationMessageListener(
   { concurrencyStrategy: createReplicationSemaphoreConcurrencyController(CONCURRENCY) },
 );
 
-// The library leaves it to its user to fill the inbox. Here a whole batch shares one commit.
+// The library leaves it to its user to fill the inbox. Here a whole batch is pipelined, and shares
+// one commit.
 const store = initializeMessageStorage(config, logger);
 const consumer = new Kafka({ brokers: [variable('KAFKA_BROKERS')] }).consumer({
   groupId: variable('KAFKA_GROUP_ID'),
@@ -76,16 +84,14 @@ await consumer.run({
   partitionsConsumedConcurrently: 6,
   eachBatch: async ({ batch }) =>
     executeTransaction(await pool.connect(), async (client) => {
-      for (const { key, value, headers } of batch.messages) {
-        const message = {
-          id: String(headers?.ce_operationid),
-          aggregateType: 'orders',
-          aggregateId: String(key),
-          messageType: String(headers?.ce_type),
-          payload: JSON.parse(String(value)) as unknown,
-        };
-        await store(message, client);
-      }
+      const messages = batch.messages.map(({ key, value, headers }) => ({
+        id: String(headers?.ce_operationid),
+        aggregateType: 'orders',
+        aggregateId: String(key),
+        messageType: String(headers?.ce_type),
+        payload: JSON.parse(String(value)) as unknown,
+      }));
+      await Promise.all(messages.map((message) => store(message, client)));
     }),
 });
 reportReady();
