@@ -6,6 +6,7 @@ import { ConsoleController } from './console/console.controller.js';
 import { DeskController } from './console/desk.controller.js';
 import { Faults } from './console/faults.js';
 import { Load } from './console/load.js';
+import { OrdersController } from './console/orders.controller.js';
 import { Page } from './console/page.js';
 import { SameSite } from './console/same-site.js';
 import { naiveSchema } from './scenarios/naive/tables.js';
@@ -23,6 +24,7 @@ import { Tracer } from './trace/tracer.js';
     ScenariosController,
     TraceController,
     ConsoleController,
+    OrdersController,
     DeskController,
   ),
   providers: [

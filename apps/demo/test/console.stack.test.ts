@@ -26,10 +26,12 @@ const state = () => demo.get('/console/state');
 
 const CALLER = '#states > li:last-child strong';
 
+const rowOf = ({ customerId }) => page.locator('#reviews li', { hasText: customerId });
+
 const ordersOf = (customerId) => orders.all(`/orders?customerId=${encodeURIComponent(customerId)}`);
 
 async function placeOrder(customerId, paymentMethod) {
-  await page.getByLabel('Customer').fill(customerId);
+  await page.getByRole('textbox', { name: 'Customer' }).fill(customerId);
   await page.getByLabel('The provider').selectOption(paymentMethod);
   await press('Place order');
   await shows('#states', customerId);
@@ -56,16 +58,40 @@ describe.skipIf(!executablePath)('the console, in Chromium (on the PATH, or set 
 
     test('is placed once by a double click, and the page says so', async () => {
       const customerId = unique('cus');
-      await page.getByLabel('Customer').fill(customerId);
+      await page.getByRole('textbox', { name: 'Customer' }).fill(customerId);
       await button('Place order').dblclick();
       await shows('#notice', 'That click was a replay');
       expect(await ordersOf(customerId)).toHaveLength(1);
     });
 
-    test('that is declined is not green', async () => {
-      await placeOrder(unique('cus'), 'pm_declined');
-      await shows(CALLER, 'declined');
+    test('that the bank refuses shows the reason, and is not green', async () => {
+      await placeOrder(unique('cus'), 'pm_pending');
+      await shows('#states', 'payment processing');
+      await press('Fail charge');
+      await shows('#states > li:last-child', /declined\s+The bank refused/);
       await until(() => page.locator('#states > li:nth-child(n + 4).bad').count(), 2);
+    });
+
+    test.for([
+      ['pm_pending', /payment processing/, 'Complete charge'],
+      ['pm_requires_action', /payment requires_action[^]*nextAction authenticate/, 'Authenticate'],
+    ])('with %s waits, and is paid when the presenter acts', async ([method, waiting, action]) => {
+      const order = await placeOrder(unique('cus'), method);
+      await shows('#states', waiting);
+      await press(action);
+      await shows(CALLER, 'paid');
+      expect((await ledgerOf(order)).charges).toHaveLength(1);
+    });
+
+    test('whose refund fails is owed again, until the desk approves another', async () => {
+      const order = await placeOrder(unique('cus'), 'pm_ok');
+      await shows(CALLER, 'paid');
+      await press('Cancel order');
+      await press('Fail refund');
+      await shows('#states', /payment needs_review[^]*paid €25.00/);
+      await shows(rowOf(order), 'refund of order');
+      await press('Approve', rowOf(order));
+      await shows('#states', /1 charge, 1 refund[^]*payment refunded[^]*paid €0.00/);
     });
 
     test('has a link, and a link to no order says so', async () => {
@@ -120,8 +146,6 @@ describe.skipIf(!executablePath)('the console, in Chromium (on the PATH, or set 
   });
 
   describe('the desk', () => {
-    const rowOf = ({ customerId }) => page.locator('#reviews li', { hasText: customerId });
-
     test('takes one decision for two clicks on one spot, and confirms it', async () => {
       const three = await placeMany(3, { paymentMethod: 'pm_error_no_charge' });
       const payments = await Promise.all(three.map((each) => paymentBecomes(each, 'needs_review')));

@@ -1,27 +1,13 @@
-import { oneOf, Replies, uuid, type HttpReply } from '@app/service';
-import {
-  Body,
-  Controller,
-  Delete,
-  Get,
-  Headers,
-  Param,
-  Post,
-  Res,
-  UseGuards,
-} from '@nestjs/common';
-import { ApiHeader, ApiTags } from '@nestjs/swagger';
-import { randomUUID } from 'node:crypto';
+import { oneOf, Replies } from '@app/service';
+import { Body, Controller, Delete, Get, Param, Post, UseGuards } from '@nestjs/common';
+import { ApiTags } from '@nestjs/swagger';
 import { z } from 'zod';
 import { Runner } from '../scenarios/runner.js';
 import { Report } from '../scenarios/scenario.js';
-import { System, twoBooks } from '../system/system.js';
+import { System } from '../system/system.js';
 import { BetweenScenarios } from './between-scenarios.guard.js';
 import { FAULTS, Faults, Injection, type Fault } from './faults.js';
 import { Load, LoadState, Plan } from './load.js';
-
-/** The order service says what is valid. */
-const Order = z.looseObject({}).meta({ example: twoBooks('cus_1') });
 
 const State = z.object({
   trouble: z.object({ orders: z.string().nullable(), billing: z.string().nullable() }),
@@ -58,27 +44,6 @@ export class ConsoleController {
   )
   reports(@Param('name') name: string): Report[] {
     return this.runner.reports.filter((report) => report.name === name || report.twin === name);
-  }
-
-  @Post('orders')
-  @ApiHeader({ name: 'idempotency-key', required: false })
-  @Replies(201, Order, "Place an order, under the caller's key or a new one")
-  async place(
-    @Body({ schema: Order }) body: object,
-    @Res({ passthrough: true }) reply: HttpReply,
-    @Headers('idempotency-key') key: string = randomUUID(),
-  ): Promise<unknown> {
-    const placed = await this.system.orders.relay('POST', '/orders', { body, key });
-    if (placed.headers['idempotent-replayed']) reply.header('idempotent-replayed', 'true');
-    return placed.body;
-  }
-
-  @Post('orders/:id/cancel')
-  @UseGuards(BetweenScenarios)
-  @Replies(202, Order, 'Cancel an order, under a new key')
-  async cancel(@Param('id', { schema: uuid }) id: string): Promise<unknown> {
-    const path = `/orders/${id}/cancel`;
-    return (await this.system.orders.relay('POST', path, { key: randomUUID() })).body;
   }
 
   @Post('load')

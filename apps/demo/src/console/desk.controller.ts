@@ -5,15 +5,17 @@ import { ApiTags } from '@nestjs/swagger';
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { PAIR, System, type Member } from '../system/system.js';
-import type { Letter } from '../trace/trace.js';
+import type { Letter, Payment } from '../trace/trace.js';
 import { BetweenScenarios } from './between-scenarios.guard.js';
 
 /** The service that owns the thing says what is valid. */
 const Relayed = z.looseObject({}).default({});
 
+export type Review = PaymentView & Payment;
+
 export interface Desk {
   deadLetters: Record<Member, Page<Letter>>;
-  reviews: Page<PaymentView>;
+  reviews: Page<Review>;
 }
 
 /** What waits for a person, and the `/ops` routes that deal with it. */
@@ -32,7 +34,8 @@ export class DeskController {
       newest<Letter>('billing', '/ops/dead-letters?status=open'),
       newest<PaymentView>('billing', '/payments?status=needs_review'),
     ]);
-    return { deadLetters: { orders, billing }, reviews };
+    const items = await Promise.all(reviews.items.map(({ id }) => this.payment(id)));
+    return { deadLetters: { orders, billing }, reviews: { ...reviews, items } };
   }
 
   @Get('dead-letters/:service/:id')
@@ -59,8 +62,8 @@ export class DeskController {
 
   @Get('payments/:id')
   @Replies(200, Relayed, 'Read a payment, with its attempts and the decisions about it')
-  async payment(@Param('id', { schema: uuid }) id: string): Promise<unknown> {
-    return (await this.system.billing.relay('GET', `/payments/${id}`)).body;
+  async payment(@Param('id', { schema: uuid }) id: string): Promise<Review> {
+    return (await this.system.billing.relay<Review>('GET', `/payments/${id}`)).body;
   }
 
   @Post('payments/:id/resolve')

@@ -1,5 +1,5 @@
-/** @import { PaymentView } from '@app/audit' */
-/** @import { Letter, Payment } from '../trace/trace.js' */
+/** @import { Review } from '../console/desk.controller.js' */
+/** @import { Letter } from '../trace/trace.js' */
 import { call } from './api.js';
 import { button, byId, el, enable, fill, money, short } from './dom.js';
 import { follow } from './order.js';
@@ -95,8 +95,6 @@ export function letterRow(service, letter) {
   });
 }
 
-/** The list gives a payment without its history. @typedef {PaymentView & { resolutions?: Payment['resolutions'] }} Review */
-
 /** @param {Review} payment @returns {Row<Review>} */
 export function reviewRow({ id, orderId, customerId, amount, currency }) {
   const path = `console/payments/${id}`;
@@ -107,14 +105,15 @@ export function reviewRow({ id, orderId, customerId, amount, currency }) {
       follow(orderId);
     },
   ]);
-  return row(path, Object.fromEntries(actions), ({ status, resolutions = [] }) => {
+  return row(path, Object.fromEntries(actions), ({ status, attempts, resolutions }) => {
     const [last, isOpen] = [resolutions.at(-1), status === 'needs_review'];
     const label = Object.entries(DECISIONS).find(([action]) => action === last?.action)?.[1];
     const decided = last ? `${label ?? last.action}: “${last.reason}”. ` : '';
     return {
       about: [
         el('p', el('b', money(amount, currency)), ` ${customerId}`),
-        el('p.muted', 'order ', short(orderId)),
+        el('p.muted', `${attempts.at(-1)?.kind ?? 'charge'} of order `, short(orderId)),
+        el('p.muted.preview', isOpen && attempts.at(-1)?.detail),
       ],
       isOpen,
       tone: PAYMENT_TONES[status],

@@ -1,6 +1,6 @@
-/** @import { Desk } from '../console/desk.controller.js' */
+/** @import { Desk, Review } from '../console/desk.controller.js' */
 /** @import { Letter } from '../trace/trace.js' */
-/** @import { Review, Row } from './desk-rows.js' */
+/** @import { Row } from './desk-rows.js' */
 import { call, poll } from './api.js';
 import { letterRow, reviewRow } from './desk-rows.js';
 import { byId, onClick } from './dom.js';

@@ -1,7 +1,8 @@
 /** @import { Trace } from '../trace/trace.js' */
+import { ACTORS } from './actors.js';
 import { recall, remember } from './address.js';
 import { call, poll, send } from './api.js';
-import { byId, enable, notify, onClick, onSubmit } from './dom.js';
+import { button, byId, enable, notify, onSubmit } from './dom.js';
 import { showStates } from './states.js';
 
 /** The same form within this time is the same request: a double click, or an impatient one. */
@@ -14,6 +15,9 @@ let request = { form: '', key: '', until: 0 };
 /** @type {Promise<unknown>} */
 let placing = Promise.resolve();
 
+/** Each actor's buttons, and when each can be pressed. @type {Map<HTMLElement, (trace: Trace) => boolean>} */
+const actions = new Map();
+
 /** `crypto.randomUUID` is missing where the console is reached over plain HTTP by another name. */
 const newKey = () => `console-${crypto.getRandomValues(new Uint32Array(4)).join('-')}`;
 
@@ -23,14 +27,14 @@ export function follow(id) {
   if (id === orderId) return;
   orderId = id;
   remember('order', id);
-  Object.assign(byId('order-link'), { href: `?order=${encodeURIComponent(id)}`, hidden: false });
+  byId('order-link').setAttribute('href', `?order=${encodeURIComponent(id)}`);
   show(null);
 }
 
 /** @param {Trace | null} trace */
 function show(trace) {
   showStates(trace);
-  enable(byId('cancel'), trace?.caller.status === 'pending' || trace?.caller.status === 'paid');
+  for (const [element, isPossible] of actions) enable(element, trace !== null && isPossible(trace));
 }
 
 /** @returns {Promise<Trace | null>} */
@@ -67,10 +71,16 @@ async function place(form) {
 
 export function startOrder() {
   onSubmit('order-form', (form) => (placing = placing.catch(() => {}).then(() => place(form))));
-  onClick(byId('cancel'), async () => {
-    await call('POST', `console/orders/${orderId}/cancel`);
-    last.until = 0;
-  });
+  for (const [actor, own] of Object.entries(ACTORS)) {
+    for (const { label, route, body, isPossible } of own) {
+      const element = button(label, async () => {
+        await call('POST', `console/orders/${orderId}/${route}`, body);
+        last.until = 0;
+      });
+      actions.set(element, isPossible);
+      byId(actor).append(element);
+    }
+  }
   follow(recall('order'));
   show(null);
   poll('states', 300, read, show);

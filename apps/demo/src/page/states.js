@@ -124,10 +124,10 @@ const STATES = [
       if (provider) return down('The provider');
       const headline = moved.filter(Boolean).join(', ');
       if (billing) return { tone: 'bad', headline, lines: [[el('b', 'Billing is down')]] };
-      const twice = charges.length > 1 || refunds.length > 1;
+      const kept = charges.length - refunds.length;
       const ending = PAYMENT_TONES[payment?.status ?? ''];
       return {
-        tone: twice ? 'bad' : (ending ?? (inbox ? 'busy' : 'idle')),
+        tone: kept > 1 || kept < 0 ? 'bad' : (ending ?? (inbox ? 'busy' : 'idle')),
         headline,
         lines: [
           ...(inbox
@@ -143,10 +143,12 @@ const STATES = [
   [
     'The caller',
     'What GET /orders/:id says',
-    ({ caller: { status }, intent: { order }, sink: { balance } }) => ({
+    ({ caller: { status, nextAction, declineReason }, intent: { order }, sink: { balance } }) => ({
       tone: ORDER_TONES[status],
       headline: status,
       lines: [
+        ...(declineReason ? [[el('b', declineReason)]] : []),
+        ...(nextAction ? [['nextAction ', el('b', String(nextAction.type))]] : []),
         [el('b', money(order.total, order.currency))],
         [order.paymentMethod],
         ...(balance

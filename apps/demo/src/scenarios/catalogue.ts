@@ -3,6 +3,7 @@ import { naiveExpiredKey, naiveRetry } from './naive/keys.js';
 import { naiveDualWrite, naivePollingRelay } from './naive/publishers.js';
 import { naiveBlockingRetry } from './naive/retries.js';
 import { hangingTransaction, naiveKafkaTransaction } from './naive/transactions.js';
+import { naiveWebhook } from './naive/webhooks.js';
 import { cancelAndRefund, clientRetry, happyPath, keyReused } from './protected/clients.js';
 import { fingerprintConflict, lateRedrive, poisonRecord } from './protected/dead-letters.js';
 import {
@@ -10,6 +11,7 @@ import {
   replayTopic,
   twoEventsOneOperation,
 } from './protected/duplicates.js';
+import { lateCharge, refundFails, webhookRepeated } from './protected/late-outcomes.js';
 import {
   connectorPaused,
   crashAfterCharge,
@@ -38,6 +40,9 @@ const TOUR: [protectedOne: Scenario | undefined, naiveOne?: Scenario][] = [
   [crashAfterCharge, naiveKafkaTransaction],
   [lateRedrive, naiveExpiredKey],
   [cancelAndRefund],
+  [webhookRepeated, naiveWebhook],
+  [lateCharge],
+  [refundFails],
   [undefined, hangingTransaction],
 ];
 

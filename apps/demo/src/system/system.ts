@@ -1,4 +1,4 @@
-import type { Apis, LedgerView, OrderView } from '@app/audit';
+import type { Apis, LedgerView, MovementView, OrderView } from '@app/audit';
 import { httpUrl, SECOND, settings, token, type CrashPoint } from '@app/service';
 import { Injectable } from '@nestjs/common';
 import { z } from 'zod';
@@ -22,6 +22,12 @@ export class DemoSettings extends settings({
 /** Each also names its service's consumer group. */
 export const PAIR = ['orders', 'billing'] as const;
 export type Member = (typeof PAIR)[number];
+
+export const Settlement = z.strictObject({
+  kind: z.enum(['charge', 'refund']),
+  outcome: z.enum(['succeeded', 'failed']),
+  webhook: z.boolean().optional(),
+});
 
 interface Retrying {
   id: string;
@@ -52,6 +58,12 @@ export class System implements Apis {
   /** The money that really moved. */
   ledger(reference: string): Promise<LedgerView> {
     return this.provider.get(`/control/ledger?reference=${encodeURIComponent(reference)}`);
+  }
+
+  /** As the bank, ends a charge that is open or has stalled, or fails a refund. */
+  async settle(reference: string, how: z.output<typeof Settlement>): Promise<MovementView> {
+    const request = { body: { reference, ...how } };
+    return (await this.provider.relay<MovementView>('POST', '/control/settle', request)).body;
   }
 
   /** Why accepted work is not moving through a service, or null if it is. */

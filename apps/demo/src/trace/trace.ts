@@ -1,4 +1,4 @@
-import { ORDER_STATUSES, PAYMENT_STATUSES } from '@app/contracts';
+import { nextAction, ORDER_STATUSES, PAYMENT_STATUSES } from '@app/contracts';
 import { timestamp } from '@app/service';
 import { z } from 'zod';
 
@@ -100,7 +100,11 @@ export const Trace = z.object({
     charges: z.array(Movement),
     refunds: z.array(Movement),
   }),
-  caller: z.object({ status: z.enum(ORDER_STATUSES) }),
+  caller: z.object({
+    status: z.enum(ORDER_STATUSES),
+    nextAction: nextAction.nullable(),
+    declineReason: z.string().nullable(),
+  }),
   unavailable: z
     .record(z.string(), z.string())
     .meta({ description: 'The sources that did not answer, and why. Their parts are left empty' }),

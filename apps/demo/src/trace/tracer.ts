@@ -49,7 +49,11 @@ export class Tracer {
         charges: ledger?.charges ?? [],
         refunds: ledger?.refunds ?? [],
       },
-      caller: { status: order.status },
+      caller: {
+        status: order.status,
+        nextAction: order.nextAction ?? null,
+        declineReason: order.declineReason ?? null,
+      },
       unavailable,
     };
   }
