@@ -189,6 +189,16 @@ describe.concurrent('with PROVIDER=stripe', { timeout: 50_000 }, () => {
     await expectRefunded(order);
   });
 
+  test('a refund that was made in the Dashboard is adopted, and its failure is heard', async () => {
+    const order = await placeUntil('succeeded', 'pm_card_visa');
+    const byHand = fake.account.refund(intentsOf(order)[0], {});
+    await cancel(order);
+    expect(await paymentBecomes(order, 'refunded')).toMatchObject({ refundId: byHand.id });
+    fake.account.endRefund(byHand, 'failed');
+    await approve(order);
+    await expectRefunded(order);
+  });
+
   test('a pending refund ends the cancellation only when it has succeeded', async () => {
     const order = await placeUntil('succeeded', 'pm_card_pendingRefund');
     await cancel(order);

@@ -248,6 +248,12 @@ test('a wrong key makes Stripe unavailable', async () => {
   await expect(stripe.send(chargeCall())).rejects.toThrow(ProviderUnavailable);
 });
 
+test('a failure to connect names its cause', async () => {
+  const { stripe, fake } = await startFake();
+  await fake.stop();
+  await expect(stripe.send(chargeCall())).rejects.toThrow('ECONNREFUSED');
+});
+
 test('an ID that Stripe does not know is rejected, and not tried for ever', async () => {
   const { stripe } = await startFake();
   expect(await stripe.retrieve(chargeCall(), 'pi_other')).toMatchObject({ kind: 'rejected' });

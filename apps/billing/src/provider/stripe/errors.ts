@@ -40,7 +40,9 @@ export function reasonOf(error: unknown): string {
 /** The SDK's error holds the intent with its client secret, so it is not kept as the cause. */
 export function unknownOutcome(error: unknown): never {
   const ids = error instanceof errors.StripeError ? [error.statusCode, error.requestId] : [];
-  const origin = ids.filter(Boolean).join(', ');
+  // The SDK has one message for every failure to connect. The cause from `fetch` tells them apart.
+  const { detail } = error as { detail?: { cause?: { code?: string } } };
+  const origin = [...ids, detail?.cause?.code].filter(Boolean).join(', ');
   throw new Error(origin ? `${reasonOf(error)} (${origin})` : reasonOf(error));
 }
 

@@ -53,7 +53,7 @@ test('a sweep goes on when Stripe has dropped the event that it stopped at', asy
   expect(await sweep()).toEqual(recent.reverse());
 });
 
-test('a webhook is a hint only if it is signed, recent, and about an effect', async () => {
+test('a webhook is a hint only if it is signed, recent, and of a type that matters', async () => {
   const { stripe, fake } = await startFake();
   const call = chargeCall();
   const { receipt } = await stripe.send(call);
@@ -66,7 +66,9 @@ test('a webhook is a hint only if it is signed, recent, and about an effect', as
     { eventId: succeeded.id, reference: call.reference, objectId: receipt.id, succeeded: true },
   ]);
   expect(read(created)).toEqual([]);
-  expect(read({ ...succeeded, data: { object: { id: 'pi_1', metadata: {} } } })).toEqual([]);
+  expect(read({ ...succeeded, data: { object: { id: 'pi_1', metadata: {} } } })).toEqual([
+    { eventId: succeeded.id, objectId: 'pi_1', succeeded: false },
+  ]);
   expect(() => read(succeeded, 'whsec_other')).toThrow('Stripe-Signature');
   expect(() => read(succeeded, undefined, Date.now() - 301_000)).toThrow('Stripe-Signature');
 });

@@ -25,12 +25,11 @@ interface Cursor {
   next?: number;
 }
 
-/** Nothing for an event of another type, or about an object that billing did not make. */
+/** An object without a reference may matter too: billing adopts a refund made in the Dashboard. */
 export function hintsOf(event: Stripe.Event): Hint[] {
   if (!EVENT_TYPES.includes(event.type)) return [];
   const { id, status, metadata } = event.data.object as Stripe.PaymentIntent | Stripe.Refund;
   const reference = metadata?.effect_reference;
-  if (!reference) return [];
   return [{ eventId: event.id, reference, objectId: id, succeeded: status === 'succeeded' }];
 }
 
