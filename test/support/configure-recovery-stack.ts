@@ -1,4 +1,4 @@
-import { CHAOS_SETTINGS } from '../../tools/chaos/chaos.js';
+import { CHAOS_SETTINGS } from '../../tools/chaos/settings.js';
 import { startTemporary } from '../../tools/stack/temporary.js';
 
 /** Starts nothing: the upgrade test loads its data first, and each other file calls `stack.up()`. */

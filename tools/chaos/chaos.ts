@@ -33,9 +33,6 @@ export interface ChaosResult extends Audit, Record<Kind, number> {
   lateOutcomes: number;
 }
 
-/** What the order service needs for the run: no customer is waited for for an hour. */
-export const CHAOS_SETTINGS = { PAYMENT_ACTION_TIMEOUT_MS: '8000' };
-
 const CLIENTS = 32;
 const RECOVERY_MS = 120_000;
 const RATE = 0.005;

@@ -5,7 +5,8 @@ import { z } from 'zod';
 import { FakeStripe } from '../fake-stripe/fake-stripe.js';
 import { progress } from '../stack/paths.js';
 import { startTemporary } from '../stack/temporary.js';
-import { Chaos, CHAOS_SETTINGS } from './chaos.js';
+import { Chaos } from './chaos.js';
+import { CHAOS_SETTINGS } from './settings.js';
 
 const USAGE =
   'Usage: npm run chaos -- [--orders 10000] [--faults 25] [--seed N] [--only REGEXP] [--cluster] [--provider stripe]';
