@@ -17,6 +17,7 @@ import {
   resolveReview,
   statusOf,
 } from './support/orders.js';
+import { settle } from './support/provider.js';
 import {
   deleteTopic,
   expectRefundedOnce,
@@ -138,6 +139,23 @@ describe('a database that has gone back in time', () => {
     await backup.restore();
     await healed(billing);
     await expectPaidOnce(order);
+  });
+
+  test('a failed refund that was approved and made again leaves review by itself', async () => {
+    const order = await place();
+    await expectPaidOnce(order);
+    await cancel(order);
+    await paymentBecomes(order, 'refunded');
+    await settle(order, 'refund', 'failed');
+    const payment = await paymentBecomes(order, 'needs_review');
+    const backup = await dump(stack, 'billing');
+    await resolveReview(payment, 'approve');
+    await paymentBecomes(order, 'refunded');
+    await published('billing');
+    await backup.restore();
+    await healed(billing);
+    await paymentBecomes(order, 'refunded');
+    expect((await ledgerOf(order)).refunds).toHaveLength(1);
   });
 
   test('both databases heal when they are restored together', async () => {

@@ -157,6 +157,30 @@ test('the sweep goes on from its stored cursor, page by page', async () => {
   expect(await database.query('SELECT cursor FROM provider_cursors')).toEqual([{ cursor: '5' }]);
 });
 
+test('an event that comes before its effect, as after a restore, is not lost', async () => {
+  vi.stubEnv('PROVIDER_SWEEP_MS', '50');
+  const hint = { eventId: 'e', reference: 'email:1', objectId: 'forgotten', succeeded: true };
+  const { start, database } = await startEffects(
+    [
+      {
+        retrieve: (call, key) => succeed({ ...call, key }),
+        listEvents: async (cursor) => ({
+          hints: cursor ? [] : [hint],
+          cursor: 'e',
+          hasMore: false,
+        }),
+      },
+    ],
+    {},
+  );
+  await until(() => database.query('SELECT cursor FROM provider_cursors'), [{ cursor: 'e' }]);
+  await start('email', '1');
+  await until(
+    () => database.query(`SELECT surplus->0->>'id' AS surplus FROM external_effects`),
+    [{ surplus: 'forgotten' }],
+  );
+});
+
 test('when only sending is down, retries slow to one at a time, and all finish afterwards', async () => {
   let [isDown, sends] = [true, 0];
   const send = (call) => (sends++, isDown ? Promise.reject(new Error('502')) : succeed(call));

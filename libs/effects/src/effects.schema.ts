@@ -101,6 +101,18 @@ class ReceiptsById1799100003040 implements MigrationInterface {
   }
 }
 
+class EarlyEvents1799100004040 implements MigrationInterface {
+  async up(runner: QueryRunner): Promise<void> {
+    await runner.query(`
+      ALTER TABLE provider_events ADD early json;
+      CREATE INDEX provider_events_early ON provider_events (effect_id) WHERE early IS NOT NULL`);
+  }
+
+  async down(runner: QueryRunner): Promise<void> {
+    await runner.query('ALTER TABLE provider_events DROP early');
+  }
+}
+
 export const effectsSchema: Schema = {
   entities: [Effect],
   migrations: [
@@ -108,5 +120,6 @@ export const effectsSchema: Schema = {
     EffectFencing1799100000040,
     LateOutcomes1799100002040,
     ReceiptsById1799100003040,
+    EarlyEvents1799100004040,
   ],
 };

@@ -63,7 +63,7 @@ function changeFor(effect: Effect, result: AttemptResult, now: Date): Partial<Ef
       const ageMs = now.getTime() - effect.authorisedAt.getTime();
       return {
         status: 'accepted',
-        goal: goal === 'withdraw' ? 'perform' : goal,
+        goal: goal === 'abort' ? goal : 'perform',
         accepted: { id: result.id, data: result.data },
         keySpent: false,
         dueAt: later(now, Math.min(MAX_POLL_MS, Math.max(MIN_POLL_MS, ageMs))),
@@ -108,13 +108,16 @@ function changeForReceipts(effect: Effect, found: Receipt[], now: Date): Partial
   // Only the operator knows whether the settlement by hand covered this receipt.
   if (effect.status === 'dismissed') return { status: 'review' };
   const fresh = found.filter(({ id }) => !knows(effect, id));
-  const receipt = effect.receipt ?? fresh.shift()!;
+  // After a restore, the receipt can be a surplus that had been undone. One that stands replaces it.
+  const isReplaced = effect.receipt?.undone && effect.goal !== 'abort' && !fresh[0]?.undone;
+  if (effect.receipt) fresh.splice(isReplaced ? 1 : 0, 0, effect.receipt);
+  const [receipt, ...surplus] = fresh;
   // A decline has been announced, and the caller may have acted on it. So a late success is undone.
   const isTooLate = effect.status === 'declined' && effect.goal !== 'abort';
   return {
     status: 'succeeded',
     receipt,
-    surplus: [...effect.surplus, ...fresh],
+    surplus: [...effect.surplus, ...surplus],
     ...(isTooLate && { goal: 'abort', goalSetAt: now }),
   };
 }

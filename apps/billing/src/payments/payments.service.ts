@@ -1,5 +1,7 @@
 import {
   OrderCancelled,
+  PaymentActionRequired,
+  PaymentProcessing,
   PaymentRefunded,
   PaymentSucceeded,
   PaymentVoided,
@@ -7,7 +9,7 @@ import {
   type PaymentOutcome,
 } from '@app/contracts';
 import type { Transaction } from '@app/database';
-import { EffectsService } from '@app/effects';
+import { EffectsService, type LockedEffect } from '@app/effects';
 import type { Operation } from '@app/events';
 import { InboxService, NonRetryableError } from '@app/inbox';
 import { Recover } from '@app/outbox';
@@ -74,7 +76,7 @@ export class PaymentsService {
     if (charge && !isProcessing) await this.effects.withdraw(tx, charge, operation);
   }
 
-  // An operator's decision is in no event that billing consumes. After a restore, these three
+  // An operator's decision is in no event that billing consumes. After a restore, these
   // methods bring it back from the outcome that it led to.
 
   @Recover(PaymentVoided)
@@ -84,24 +86,37 @@ export class PaymentsService {
   }
 
   @Recover(PaymentRefunded)
-  async recoverRefund(
-    { orderId }: PaymentOutcome,
-    tx: Transaction,
-    operation: Operation,
-  ): Promise<void> {
-    const payment = await tx.manager.findOneBy(Payment, { orderId, status: 'needs_review' });
-    if (payment) await this.cancelCharge(tx, payment.operationId, operation);
+  async recoverRefund(event: PaymentOutcome, tx: Transaction, by: Operation): Promise<void> {
+    const effect = await this.lockInReview(tx, event);
+    if (effect?.request.kind === 'charge') await this.cancelCharge(tx, effect.operationId, by);
+    else if (effect) await this.effects.recheck(tx, effect, by);
   }
 
   @Recover(PaymentSucceeded)
-  async recoverCharge(
-    { orderId }: PaymentOutcome,
+  async recoverCharge(event: PaymentOutcome, tx: Transaction, by: Operation): Promise<void> {
+    const effect = await this.lockInReview(tx, event);
+    if (effect) await this.effects.recheck(tx, effect, by);
+  }
+
+  @Recover(PaymentProcessing)
+  recoverProcessing(event: PaymentOutcome, tx: Transaction, by: Operation): Promise<void> {
+    return this.recoverCharge(event, tx, by);
+  }
+
+  @Recover(PaymentActionRequired)
+  recoverAction(event: PaymentOutcome, tx: Transaction, by: Operation): Promise<void> {
+    return this.recoverCharge(event, tx, by);
+  }
+
+  private async lockInReview(
     tx: Transaction,
-    operation: Operation,
-  ): Promise<void> {
+    { orderId }: PaymentOutcome,
+  ): Promise<LockedEffect | undefined> {
     const payment = await tx.manager.findOneBy(Payment, { orderId, status: 'needs_review' });
-    const charge = payment && (await this.effects.lock(tx, 'charge', payment.operationId));
-    if (charge?.status === 'review') await this.effects.recheck(tx, charge, operation);
+    if (!payment) return undefined;
+    const charge = await this.effects.lock(tx, 'charge', payment.operationId);
+    const refund = await this.effects.lock(tx, 'refund', payment.operationId);
+    return [charge, refund].find((effect) => effect?.status === 'review');
   }
 
   private async cancelCharge(tx: Transaction, operationId: string, by: Operation): Promise<void> {

@@ -152,6 +152,16 @@ test('after a restore, a charge that was refunded as a surplus is not taken for 
   ]);
   expect(heardFirst.effect.receipt.id).toBe('charge-1');
 
+  const beforeTheSearchShowsBoth = await new World().play([
+    ...inReview,
+    ['backup'],
+    ...approve('none'),
+    ...lateCharge.filter(([name]) => name !== 'wait'),
+    ['restore'],
+    ['hear', 1],
+  ]);
+  expect(beforeTheSearchShowsBoth.seen).toContain('surplus');
+
   const underFirstKey = new World();
   for (const key of [keyOf(underFirstKey.effect), 'later']) underFirstKey.provider.execute(key);
   underFirstKey.provider.objects[0]!.undone = underFirstKey.changedItsMind = true;
@@ -162,6 +172,25 @@ test('after a restore, a charge that was refunded as a surplus is not taken for 
 test('a failure that is heard of before the success is recorded is not lost', async () => {
   const steps = [['attempt', 'none', 'freezesAfterCalls'], ['reverse'], ['hear', 1]];
   expect((await new World().play(steps)).effect.status).toBe('review');
+});
+
+test('a late success that fails while it is being read is not kept', async () => {
+  const late = [['rollForward'], ['hear', 0], ['attempt', 'none', 'freezesAfterCalls']];
+  const world = await new World().play([...inReview, ...late, ['reverse'], ['hear', 1]]);
+  expect(world.effect.reversed).toEqual(['charge-0']);
+});
+
+test('news is kept while the provider is too busy to answer', async () => {
+  const world = await new World().play([['work']]);
+  vi.spyOn(world.provider, 'retrieve').mockResolvedValueOnce({ kind: 'running' });
+  await world.play([['reverse'], ['hear', 1]]);
+  expect(world.effect.status).toBe('review');
+});
+
+test('a charge that an approval finds waiting for the customer can be withdrawn', async () => {
+  const again = [['restore'], ['wait', LAG], ...approve('none'), ['withdraw']];
+  const world = await new World().play([...inReview, ['backup'], ...approve('action'), ...again]);
+  expect(world.effect).toMatchObject({ status: 'declined', goal: 'abort' });
 });
 
 test('a lookup sends nothing, even inside the window and after a crash', async () => {

@@ -108,6 +108,7 @@ export class Attempt {
   private async hear(id: string): Promise<AttemptResult> {
     const { receipt } = this.effect;
     const answer = await this.calls.retrieve(id);
+    if (answer?.kind === 'running') return answer;
     if (answer?.kind === 'declined' && id === receipt?.id) return answer;
     if (answer?.kind !== 'succeeded' || knows(this.effect, id)) return { kind: 'unchanged' };
     if (receipt) return answer;

@@ -8,8 +8,9 @@ export function afterNews(effect: Effect, now: Date): Effect {
   if (effect.news.length === 0) return effect;
   const { accepted, receipt, dueAt } = effect;
   const isAtWork = dueAt !== null && !effect.onlyNews && !accepted;
+  const mayGetReceipt = isAtWork || effect.onlyNews;
   const news = effect.news.filter(({ objectId, succeeded }) =>
-    succeeded ? !knows(effect, objectId) : isAtWork || objectId === (receipt ?? accepted)?.id,
+    succeeded ? !knows(effect, objectId) : mayGetReceipt || objectId === (receipt ?? accepted)?.id,
   );
   if (isAtWork || news.length === 0) return { ...effect, news };
   if (!accepted) return { ...effect, news, onlyNews: true, dueAt: dueAt ?? now };

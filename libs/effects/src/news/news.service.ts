@@ -6,6 +6,7 @@ import { Counter } from 'prom-client';
 import { z } from 'zod';
 import { EffectStore } from '../effect-store.js';
 import { Effect } from '../effect.entity.js';
+import { EffectSettings } from '../effects.settings.js';
 import type { Adapter, Hint } from '../provider.js';
 import { Routes } from '../routes.js';
 import { afterNews } from './after-news.js';
@@ -27,30 +28,31 @@ const events = new Counter({
 
 type Addressed = Hint & { reference: string };
 
-interface Delivery<Each = Addressed> {
-  provider: Adapter;
-  source: 'webhook' | 'sweep';
-  hints: Each[];
-}
+type Source = 'webhook' | 'sweep';
+type Arrival = Addressed & { provider: string; source: Source };
 
 /** Stores each of a provider's events once, and tells its effect that there is news. */
 @Injectable()
 export class NewsService {
-  private readonly batcher: Batcher<Delivery, undefined>;
+  private readonly batcher: Batcher<Arrival[], undefined>;
 
   constructor(
     private readonly store: EffectStore,
     private readonly routes: Routes,
     private readonly database: Database,
+    config: EffectSettings,
     tasks: PeriodicTasks,
   ) {
     this.batcher = database.batcher(
       async (tx, deliveries) => {
-        await this.takeIn(tx, deliveries);
+        await this.takeIn(tx, deliveries.flat());
         return deliveries.map(() => undefined);
       },
       { callersWait: true, isolationLevel: 'READ COMMITTED' },
     );
+    tasks.every(config.PROVIDER_SWEEP_MS, 'pass on early events', async () => {
+      while (await database.begin((tx) => this.passOnEarly(tx)));
+    });
     tasks.every(HOUR, 'prune provider events', () =>
       prune(
         database,
@@ -62,14 +64,14 @@ export class NewsService {
     );
   }
 
-  /** Returns once it has committed. A hint about anything but this provider's effects is dropped. */
-  async receive(delivery: Delivery<Hint>): Promise<void> {
-    const kinds = this.routes.kindsOf(delivery.provider);
-    const storable = delivery.hints.filter((hint) => Storable.safeParse(hint).success);
-    const hints = (await this.address(storable)).filter(({ reference }) =>
-      kinds.includes(reference.split(':')[0]!),
-    );
-    if (hints.length > 0) await this.batcher.add({ ...delivery, hints });
+  /** Returns once it has committed. A hint about a kind that this provider lacks is dropped. */
+  async receive(provider: Adapter, source: Source, hints: Hint[]): Promise<void> {
+    const kinds = this.routes.kindsOf(provider);
+    const storable = hints.filter((hint) => Storable.safeParse(hint).success);
+    const arrivals = (await this.address(storable))
+      .filter(({ reference }) => kinds.includes(reference.split(':')[0]!))
+      .map((hint) => ({ ...hint, provider: provider.name, source }));
+    if (arrivals.length > 0) await this.batcher.add(arrivals);
   }
 
   /** A hint with no reference is for the effect that has its object as a receipt. */
@@ -90,30 +92,46 @@ export class NewsService {
     return [...addressed, ...found];
   }
 
-  private async takeIn(tx: Transaction, deliveries: Delivery[]): Promise<void> {
-    const all = deliveries.flatMap(({ provider, source, hints }) =>
-      hints.map((hint) => ({ ...hint, provider: provider.name, source })),
+  /**
+   * After a restore, an event can come before its effect has been started again. It is then stored
+   * whole, and taken in once more when the effect exists.
+   * @returns whether there were any.
+   */
+  private async passOnEarly(tx: Transaction): Promise<boolean> {
+    const rows = await tx.query<{ early: Arrival }>(
+      `DELETE FROM provider_events WHERE ctid = ANY (ARRAY(
+         SELECT ctid FROM provider_events
+         WHERE early IS NOT NULL AND EXISTS (SELECT FROM external_effects WHERE id = effect_id)
+         LIMIT 500 FOR UPDATE SKIP LOCKED)) RETURNING early`,
     );
+    if (rows.length > 0)
+      await this.takeIn(
+        tx,
+        rows.map(({ early }) => early),
+      );
+    return rows.length > 0;
+  }
+
+  private async takeIn(tx: Transaction, all: Arrival[]): Promise<void> {
     const locked = await this.store.lock(
       tx,
       all.map(({ reference }) => reference),
     );
     const effects = new Map(locked.map((effect) => [effect.id, effect]));
-    const ours = all.filter(({ reference }) => effects.has(reference));
     const stored = await tx.query<{ name: string }>(
-      `INSERT INTO provider_events (provider, id, effect_id)
-       SELECT * FROM unnest($1::text[], $2::text[], $3::text[])
+      `INSERT INTO provider_events (provider, id, effect_id, early)
+       SELECT each->>'provider', each->>'eventId', each->>'reference',
+         CASE WHEN each->>'reference' <> ALL($2) THEN each END
+       FROM json_array_elements($1) AS each
        ON CONFLICT DO NOTHING RETURNING provider || ' ' || id AS name`,
-      (['provider', 'eventId', 'reference'] as const).map((field) =>
-        ours.map((each) => each[field]),
-      ),
+      [JSON.stringify(all), [...effects.keys()]],
     );
 
     const fresh = new Set(stored.map(({ name }) => name));
     const told = new Set<(typeof locked)[number]>();
-    for (const { provider, source, eventId, reference, objectId, succeeded } of ours) {
-      if (!fresh.delete(`${provider} ${eventId}`)) continue;
-      const effect = effects.get(reference)!;
+    for (const { provider, source, eventId, reference, objectId, succeeded } of all) {
+      const effect = effects.get(reference);
+      if (!effect || !fresh.delete(`${provider} ${eventId}`)) continue;
       effect.news.push({ objectId, succeeded });
       told.add(effect);
       tx.afterCommit(() => events.inc({ provider, source }));

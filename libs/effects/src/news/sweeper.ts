@@ -64,7 +64,7 @@ export class Sweeper {
       [provider.name],
     );
     const { hints, cursor, hasMore } = await provider.listEvents(stored?.cursor);
-    await this.news.receive({ provider, source: 'sweep', hints });
+    await this.news.receive(provider, 'sweep', hints);
     if (cursor === undefined || cursor === stored?.cursor) return hasMore;
     await this.database.begin(async (tx) => {
       // The cursor stays if the page's events may have been forgotten, or another replica has moved it.

@@ -32,7 +32,7 @@ export class WebhooksController {
     } catch (error) {
       throw new Problem(400, messageOf(error));
     }
-    await this.news.receive({ provider, source: 'webhook', hints });
+    await this.news.receive(provider, 'webhook', hints);
     return { received: true };
   }
 }

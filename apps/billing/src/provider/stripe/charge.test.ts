@@ -268,3 +268,13 @@ test('neither a reason nor an error repeats a client secret', async () => {
   expect(error.message).toContain('500');
   expect(inspect(error, { depth: null })).not.toContain('_secret_');
 });
+
+test("a search does not cancel someone else's intent for the same order", async () => {
+  const { stripe, fake, statuses } = await startFake();
+  const call = chargeCall();
+  await stripe.lookup(call);
+  const [intent] = fake.account.intents.values();
+  const metadata = { order_id: call.request.orderId };
+  Object.assign(intent!, { status: 'requires_payment_method', metadata });
+  expect([await stripe.search(call), statuses()]).toEqual([[], ['requires_payment_method']]);
+});

@@ -83,6 +83,9 @@ export class Charge {
     // The index ignores letter case, and its statuses lag.
     for (const { id } of found.filter(({ metadata }) => metadata.order_id === orderId)) {
       const intent = await this.read(id);
+      // Judging would cancel it, and one that billing did not make may yet be paid.
+      if (intent.status === 'requires_payment_method' && !intent.metadata.effect_reference)
+        continue;
       const answer = await this.judge(intent);
       if (answer.kind === 'succeeded') receipts.push(answer.receipt);
       if (answer.kind === 'accepted') receipts.push({ ...this.receipt(intent), pending: true });
