@@ -34,7 +34,8 @@ beforeAll(async () => {
   fake.sendWebhooksTo(billing.url);
   // As in an outage at Stripe, a search shows nothing new.
   await control({ lookupLagMs: 3_600_000 });
-  await stack.up();
+  // Without the second replica that the chaos run has added, which would use the mock.
+  await stack.up(stack.names.filter((name) => name !== 'billing-2'));
   await switchOver({ PROVIDER_SWEEP_MS: '3600000', PAYMENT_ACTION_TIMEOUT_MS: '3600000' });
 });
 
