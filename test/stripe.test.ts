@@ -237,7 +237,8 @@ describe.concurrent('with PROVIDER=stripe', { timeout: 50_000 }, () => {
     expect(await post(body, sign(body, secret, Date.now() - 301_000))).toBe(400);
     expect(await post(body.padEnd(1_100_000))).toBe(413);
     const reference = event.data.object.metadata.effect_reference;
-    expect(await post(body.replace(reference, `charge:${randomUUID()}`))).toBe(200);
+    const aboutAnother = body.replace(reference, `charge:${randomUUID()}`);
+    expect(await post(aboutAnother.replace(event.id, 'evt_another'))).toBe(200);
     expect(await stored()).toEqual([]);
 
     expect(await post(body)).toBe(200);
