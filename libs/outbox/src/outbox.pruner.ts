@@ -11,6 +11,7 @@ import {
 } from '@app/service';
 import { Injectable } from '@nestjs/common';
 import { Counter } from 'prom-client';
+import type { Published } from './connector/connector.js';
 import { Slot } from './connector/slot.js';
 import { OutboxSettings } from './outbox.settings.js';
 
@@ -20,18 +21,13 @@ const looks = new Counter({
   labelNames: ['allowed'],
 });
 
-interface Checkpoint {
-  position: string;
-  publishedBefore: string;
-}
-
 /**
  * Deletes outbox rows that are both published and past their retention. The evidence is the
  * checkpoint, which libs/kafka advances once it has seen the rows arrive in their topics.
  */
 @Injectable()
 export class OutboxPruner {
-  private last: Checkpoint | undefined;
+  private last: Published | undefined;
 
   constructor(
     private readonly database: Database,
@@ -47,7 +43,7 @@ export class OutboxPruner {
   }
 
   private async prune(): Promise<void> {
-    const [checkpoint] = await this.database.query<Checkpoint>(
+    const [checkpoint] = await this.database.query<Published>(
       'SELECT position, published_before::text AS "publishedBefore" FROM outbox_checkpoint',
     );
     const { position, publishedBefore } = checkpoint!;

@@ -1,6 +1,6 @@
 import { Database } from '@app/database';
 import { topicOf } from '@app/events';
-import { hasPublished, type SlotState } from '@app/outbox';
+import { hasPublished, type Published, type SlotState } from '@app/outbox';
 import { backoffMs, Checks, MINUTE, PeriodicTasks, SECOND } from '@app/service';
 import { Injectable } from '@nestjs/common';
 import type { Position } from '../admin/topics.js';
@@ -59,9 +59,9 @@ export class OutboxCheckpoint {
     });
   }
 
-  async read(): Promise<Checkpoint> {
-    const [checkpoint] = await this.database.query<Checkpoint>(
-      'SELECT position, ends FROM outbox_checkpoint',
+  async read(): Promise<Checkpoint & Published> {
+    const [checkpoint] = await this.database.query<Checkpoint & Published>(
+      'SELECT position, published_before::text AS "publishedBefore", ends FROM outbox_checkpoint',
     );
     return checkpoint!;
   }

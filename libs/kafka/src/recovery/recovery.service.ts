@@ -123,12 +123,15 @@ export class RecoveryService implements OnModuleInit {
   private async recover(keepLock: () => Promise<unknown>): Promise<void> {
     const inspection = await inspect(this.database);
     if (inspection.state !== 'replaced') return; // Another replica has just finished.
+    const gaps = await this.findGaps();
     if (this.connectorResetFor !== inspection.incarnation) {
       this.logger.warn('The database has gone back in time. Recovering from Kafka');
-      await this.outbox.find()?.connector.startOver();
+      await this.outbox.find()?.connector.startOver(
+        // If Kafka has lost records too, the checkpoint no longer says what it has.
+        gaps.length === 0 ? await this.checkpoint.read() : undefined,
+      );
       this.connectorResetFor = inspection.incarnation;
     }
-    const gaps = await this.findGaps();
     if (gaps.length > 0) {
       await this.recoveries.meet(
         'gap',

@@ -2,6 +2,7 @@ import { Checks, liveGauge, PeriodicTasks, SECOND } from '@app/service';
 import { Injectable, Logger } from '@nestjs/common';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
+import { escapeLiteral } from 'pg';
 import { Connect } from './connect.js';
 import { readConnectorFile } from './connector-file.js';
 import { Slot } from './slot.js';
@@ -14,6 +15,14 @@ interface Part {
 /** Without these headers, a scheduled event is handled early and a request's key is not recovered. */
 const HEADERS = ['not_before:header:not-before', 'origin:header:origin'];
 const PLACEMENT = 'transforms.outbox.table.fields.additional.placement';
+
+const SNAPSHOT = 'snapshot.select.statement.overrides';
+
+/** Kafka has every outbox row that is no later than both of these. */
+export interface Published {
+  position: string;
+  publishedBefore: string;
+}
 
 /** Registers the connector once the migrations have run, restarts it, and reports on it. */
 @Injectable()
@@ -43,14 +52,15 @@ export class Connector {
   /**
    * For a database that has gone back in time. Once this returns, nothing more that the old
    * database wrote can reach Kafka. The connector's offsets go too: they may lie ahead of the new
-   * database's log, and would make it skip rows. It then publishes every retained row again.
+   * database's log, and would make it skip rows. It then publishes the retained rows again.
+   * @param published What it may leave out.
    */
-  async startOver(): Promise<void> {
+  async startOver(published?: Published): Promise<void> {
     if (!this.wanted) {
       if (!(await this.slot.read())) throw new Error('The connector has not made its new slot');
       return;
     }
-    await this.register();
+    await this.register(published && snapshotAfter(published));
     await this.connect.call('PUT', 'stop');
     try {
       // Connect refuses until the task has stopped, and takes a moment to do that.
@@ -94,10 +104,11 @@ export class Connector {
     }
   }
 
-  private async register(): Promise<void> {
+  private async register(changes?: object): Promise<void> {
+    const config = { ...this.wanted, ...changes };
     // Putting a configuration restarts the connector, even if it is the same.
-    if (!isDeepStrictEqual(await this.connect.call('GET', 'config'), this.wanted)) {
-      const accepted = await this.connect.call('PUT', 'config', this.wanted);
+    if (!isDeepStrictEqual(await this.connect.call('GET', 'config'), config)) {
+      const accepted = await this.connect.call('PUT', 'config', config);
       if (!accepted) throw new Error('Kafka Connect is starting');
       Logger.log(`Registered ${this.connect.connector}`, Connector.name);
     }
@@ -141,6 +152,16 @@ export class Connector {
     const status = await this.connect.call<{ connector: Part; tasks: Part[] }>('GET', 'status');
     return status && [status.connector, ...status.tasks];
   }
+}
+
+/** It stays in force until the service next starts, and leaves out nothing that is written later. */
+function snapshotAfter({ position, publishedBefore }: Published): object {
+  return {
+    [SNAPSHOT]: 'public.outbox_events',
+    [`${SNAPSHOT}.public.outbox_events`]: `SELECT * FROM public.outbox_events
+      WHERE position > ${BigInt(position)} OR created_at >= ${escapeLiteral(publishedBefore)}
+      ORDER BY position`,
+  };
 }
 
 function describe({ state, trace }: Part): string {
