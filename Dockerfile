@@ -1,4 +1,4 @@
-FROM node:24.19.0-bookworm-slim AS build
+FROM node:26.15.1-slim AS build
 WORKDIR /app
 COPY package.json package-lock.json* .npmrc* ./
 RUN npm install --ignore-scripts --no-audit --no-fund
@@ -7,7 +7,7 @@ RUN npx nest build --all && npm prune --omit=dev --ignore-scripts --no-audit --n
 # Files keep the modes of the checkout, which under a strict umask only their owner could read.
 RUN chmod -R a+rX package.json dist infra
 
-FROM node:24.19.0-bookworm-slim
+FROM node:26.15.1-slim
 WORKDIR /app
 ENV NODE_ENV=production
 COPY --from=build /app/package.json ./

@@ -26,6 +26,7 @@ x-app-environment: &app-environment
   DEMO_MODE: ${DEMO_MODE:-true}
   LOG_LEVEL: ${LOG_LEVEL:-log}
   OTEL_EXPORTER_OTLP_ENDPOINT: ${OTEL_EXPORTER_OTLP_ENDPOINT:-}
+  OTEL_TRACES_SAMPLER_ARG: ${OTEL_TRACES_SAMPLER_ARG:-}
 
 # A service with an outbox and an inbox. It migrates its database, then creates its topics and
 # registers its connector, trying until Kafka and Connect answer.
@@ -174,7 +175,7 @@ services:
       postgres: { condition: service_healthy }
 
   kafka:
-    image: apache/kafka:4.3.1
+    image: apache/kafka:4.4.0
     restart: unless-stopped
     ports: ['127.0.0.1:${KAFKA_PORT:-9092}:9092']
     environment:

@@ -2,11 +2,8 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, statSync } from 'node:fs';
 
-const [major, minor] = process.versions.node.split('.').map(Number);
-if (major < 20 || (major === 20 && minor < 19)) {
-  console.error(
-    `Node ${process.versions.node} is too old. Install Node 24, or 20.19 at the least.`,
-  );
+if (Number.parseInt(process.versions.node) < 26) {
+  console.error(`Node ${process.versions.node} is too old. Install Node 26 or later.`);
   process.exit(1);
 }
 

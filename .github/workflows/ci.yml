@@ -22,30 +22,29 @@ jobs:
         run: docker compose logs --tail 200
 
   checks:
-    name: All checks, on Node ${{ matrix.node }}
+    name: All checks
     runs-on: ubuntu-latest
     timeout-minutes: 30
-    strategy:
-      fail-fast: false
-      matrix:
-        node: [20, 24]
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-node@v5
         with:
-          node-version: ${{ matrix.node }}
+          node-version: 26
           cache: npm
       - uses: actions/setup-java@v5
         with:
           distribution: temurin
-          java-version: 21
+          java-version: 25
           cache: maven
+      - uses: stCarolas/setup-maven@v5
+        with:
+          maven-version: 3.10.3
       - uses: mamba-org/setup-micromamba@v2
       - run: sudo apt-get update && sudo apt-get install --yes pgbouncer
       - run: .ci/run
       - if: failure()
         uses: actions/upload-artifact@v4
         with:
-          name: logs-node-${{ matrix.node }}
+          name: logs
           path: .cache/logs
           include-hidden-files: true

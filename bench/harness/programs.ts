@@ -42,7 +42,7 @@ export async function installPeers(): Promise<void> {
 export async function bundlePrograms(): Promise<void> {
   const configurations = Object.entries(PROGRAMS).map(([name, { source }]): Configuration => ({
     mode: 'none',
-    target: 'node20',
+    target: 'node26',
     devtool: false,
     entry: join(BENCH, 'contenders', source),
     output: { path: join(bundleOf(name as Program), '..'), filename: `${name}.mjs`, module: true },
@@ -57,7 +57,7 @@ export async function bundlePrograms(): Promise<void> {
           loader: 'builtin:swc-loader',
           options: {
             jsc: {
-              target: 'es2022',
+              target: 'es2024',
               parser: { syntax: 'typescript', decorators: true },
               transform: {
                 legacyDecorator: true,

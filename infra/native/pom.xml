@@ -8,7 +8,7 @@
   <packaging>pom</packaging>
 
   <properties>
-    <log4j.version>2.25.5</log4j.version>
+    <log4j.version>2.26.1</log4j.version>
   </properties>
 
   <profiles>

@@ -2,7 +2,6 @@ import { EventEmitter, once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { SourceMap } from 'node:module';
 import { pathToFileURL } from 'node:url';
-import { WebSocket } from 'undici';
 
 /** Attaches to a Node process through the inspector protocol, as an editor does. */
 export async function attach(port) {

@@ -5,7 +5,7 @@ import { Advice, progress, ROOT } from '../stack/paths.js';
 import { nextTimestamp } from './migration.js';
 import { namesOf, type Names } from './names.js';
 
-// Nest's schematics need Node 22, so the templates are plain files with `__placeholders__`.
+// The templates are plain files with `__placeholders__`.
 const TEMPLATES = 'tools/generate/service';
 const FIRST_PORT = 3004;
 const PROMETHEUS = 'infra/prometheus/prometheus.yml';

@@ -10,12 +10,13 @@ const CACHE = join(ROOT, '.cache');
 interface Prerequisite {
   command: string;
   title: string;
-  minimum: number;
-  maximum?: number;
+  minimum: string;
+  maximum?: string;
   version: RegExp;
   elsewhere: string[];
-  conda: string[];
-  apt: string;
+  conda?: string[];
+  /** What to do on Linux if it is missing. */
+  linux: string;
   brew: string;
 }
 
@@ -41,7 +42,7 @@ const PREREQUISITES = {
   postgres: {
     command: 'initdb',
     title: 'PostgreSQL 15 or later',
-    minimum: 15,
+    minimum: '15',
     version: /PostgreSQL\) (\d+)/,
     elsewhere: [
       ...inEach('/usr/lib/postgresql', '', 'bin'),
@@ -50,36 +51,36 @@ const PREREQUISITES = {
       ...inEach('/usr/local/opt', 'postgresql@', 'bin'),
     ],
     conda: ['postgresql=17'],
-    apt: 'postgresql',
+    linux: 'Run: sudo apt-get install postgresql',
     brew: 'postgresql@17',
   },
   java: {
     command: 'java',
-    title: 'Java 17 or later',
-    minimum: 17,
+    title: 'Java 25 or later',
+    minimum: '25',
     version: /^\w+ (\d+)/,
     elsewhere: ['/opt/homebrew/opt/openjdk/bin', '/usr/local/opt/openjdk/bin'],
-    conda: ['openjdk=21'],
-    apt: 'default-jre-headless',
+    conda: ['openjdk=25'],
+    linux: 'Run: sudo apt-get install openjdk-25-jre-headless',
     brew: 'openjdk',
   },
   maven: {
     command: 'mvn',
-    title: 'Maven',
-    minimum: 3,
-    version: /Maven (\d+)/,
+    title: 'Maven 3.10 or later',
+    minimum: '3.10',
+    version: /Maven (\d+\.\d+)/,
     elsewhere: [],
-    conda: ['maven', 'openjdk=21'],
-    apt: 'maven',
+    linux: 'Get it from https://maven.apache.org/download.cgi',
     brew: 'maven',
   },
 } satisfies Record<string, Prerequisite>;
 
+const { compare } = new Intl.Collator('en', { numeric: true });
+
 const found = new Map<string, Promise<string>>();
 
 function once(key: string, find: () => Promise<string>): Promise<string> {
-  if (!found.has(key)) found.set(key, find());
-  return found.get(key)!;
+  return found.getOrInsertComputed(key, find);
 }
 
 /** The folder that holds a program. A missing one is installed under .cache, if conda is at hand. */
@@ -90,15 +91,16 @@ export function binariesOf(name: keyof typeof PREREQUISITES): Promise<string> {
 /** The same, for one version of Postgres. */
 export function postgresBinaries({ major, isRequired }: Version): Promise<string> {
   const { minimum } = PREREQUISITES.postgres;
-  if (major < minimum) throw new Advice(`PostgreSQL ${major} is too old. Use ${minimum} or later`);
+  if (major < Number(minimum))
+    throw new Advice(`PostgreSQL ${major} is too old. Use ${minimum} or later`);
   const exact = once(`postgres-${major}`, () =>
     findOrInstall(`postgres-${major}`, {
       ...PREREQUISITES.postgres,
       title: `PostgreSQL ${major}`,
-      minimum: major,
-      maximum: major,
+      minimum: String(major),
+      maximum: String(major),
       conda: [`postgresql=${major}`],
-      apt: `postgresql-${major}`,
+      linux: `Run: sudo apt-get install postgresql-${major}`,
       brew: `postgresql@${major}`,
     }),
   );
@@ -115,17 +117,16 @@ async function findOrInstall(name: string, wanted: Prerequisite): Promise<string
   for (const folder of folders) {
     const { stdout } = await execa(join(folder, wanted.command), ['--version'], {
       reject: false,
-      env: pathWith(folder),
+      env: pathWith(folder, ...(name === 'maven' ? [await binariesOf('java')] : [])),
     });
-    const major = Number(wanted.version.exec(String(stdout))?.[1]);
-    if (major >= wanted.minimum && major <= (wanted.maximum ?? major)) return folder;
+    const version = wanted.version.exec(String(stdout))?.[1] ?? '0';
+    const { minimum, maximum = version } = wanted;
+    if (compare(minimum, version) <= 0 && compare(version, maximum) <= 0) return folder;
   }
-  if (await installFromConda(name, wanted.title, wanted.conda)) return condaBinaries(name);
-  const remedy =
-    process.platform === 'darwin'
-      ? `brew install ${wanted.brew}`
-      : `sudo apt-get install ${wanted.apt}`;
-  throw new Advice(`${wanted.title} is missing. Run: ${remedy}`);
+  if (wanted.conda && (await installFromConda(name, wanted.title, wanted.conda)))
+    return condaBinaries(name);
+  const remedy = process.platform === 'darwin' ? `Run: brew install ${wanted.brew}` : wanted.linux;
+  throw new Advice(`${wanted.title} is missing. ${remedy}`);
 }
 
 /** Where `installFromConda` puts programs. */

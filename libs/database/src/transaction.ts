@@ -100,7 +100,7 @@ export class Transaction extends Session {
       }
       logFailedHook(error); // A TypeORM subscriber has thrown.
     }
-    for (const action of this.onCommit) (async () => action())().catch(logFailedHook);
+    for (const action of this.onCommit) Promise.try(action).catch(logFailedHook);
     return result;
   }
 

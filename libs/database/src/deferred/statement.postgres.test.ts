@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { Column, Entity, PrimaryColumn } from 'typeorm';
 import { afterAll, expect, test } from 'vitest';
 import { emptyDatabase } from '../../../../test/support/database.js';

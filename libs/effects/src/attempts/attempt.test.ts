@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { FAULTS, LAG, RETENTION, World } from '../../../../test/support/effect-model.js';
 import { keyOf } from '../effect.entity.js';

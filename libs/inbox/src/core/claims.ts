@@ -115,8 +115,7 @@ export class Claims {
   }
 
   private scopeOf({ consumerScope }: ClaimKey): Map<string, Holder> {
-    if (!this.holders.has(consumerScope)) this.holders.set(consumerScope, new Map());
-    return this.holders.get(consumerScope)!;
+    return this.holders.getOrInsertComputed(consumerScope, () => new Map());
   }
 }
 

@@ -1,5 +1,5 @@
 import { createDataSource, Database, DatabaseBusy, migrate } from '@app/database';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { randomUUID } from 'node:crypto';
 import { Column, Entity, PrimaryColumn } from 'typeorm';
 import { afterAll, beforeEach, expect, test } from 'vitest';

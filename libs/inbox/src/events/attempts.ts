@@ -111,7 +111,7 @@ export class Attempts {
   }
 
   private report(error: unknown, context: ErrorContext): void {
-    (async () => this.config.onError?.(error, context))().catch((cause: unknown) =>
+    Promise.try(() => this.config.onError?.(error, context)).catch((cause: unknown) =>
       Logger.error(`onError has failed: ${messageOf(cause)}`, 'Inbox'),
     );
   }

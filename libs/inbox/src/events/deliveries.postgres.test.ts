@@ -3,7 +3,7 @@ import { defineEvent } from '@app/events';
 import { OperationsModule } from '@app/service';
 import { Controller } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';

@@ -41,8 +41,7 @@ export class Deliveries {
    */
   deliver(stream: string, messages: Message[], signal = this.database.gate.signal): Promise<void> {
     // They count as backlog while they wait for the guard, and after that key by key.
-    let onDispatch!: () => void;
-    const dispatched = new Promise<void>((resolve) => (onDispatch = resolve));
+    const { promise: dispatched, resolve: onDispatch } = Promise.withResolvers<void>();
     void this.count(
       messages.map((message) => ({ message })),
       dispatched,
@@ -69,7 +68,7 @@ export class Deliveries {
         work.push(this.count([{ message }], this.record(message, event, signal)));
       else if (event.orderingKey === undefined)
         work.push(this.count([event], this.handle(event, false, signal)));
-      else if (!byKey.get(event.orderingKey)?.push(event)) byKey.set(event.orderingKey, [event]);
+      else byKey.getOrInsert(event.orderingKey, []).push(event);
     }
     const waitingKeys = insist(signal, () => this.waiting.keysAmong([...byKey.keys()]));
     for (const [key, events] of byKey) {

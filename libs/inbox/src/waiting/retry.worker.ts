@@ -113,10 +113,7 @@ export class RetryWorker implements BeforeApplicationShutdown {
   }
 
   private paceOf({ type, failed }: Queue): Pace {
-    const name = `${failed} ${type}`;
-    if (!this.paces.has(name)) {
-      this.paces.set(name, { type, failed, window: MIN_WINDOW, running: 0, pausedUntil: 0 });
-    }
-    return this.paces.get(name)!;
+    const first = { type, failed, window: MIN_WINDOW, running: 0, pausedUntil: 0 };
+    return this.paces.getOrInsert(`${failed} ${type}`, first);
   }
 }

@@ -100,7 +100,7 @@ export class ForgottenEvents {
     const byOperation = new Map<string, Row>();
     for (const row of rows) {
       const name = JSON.stringify([row.aggregateId, row.eventType, row.operationId]);
-      if (!byOperation.has(name)) byOperation.set(name, row);
+      byOperation.getOrInsert(name, row);
     }
     const distinct = [...byOperation.values()];
     const unknown = await this.database.query<{ index: number }>(

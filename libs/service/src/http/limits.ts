@@ -101,8 +101,7 @@ export class Limiter {
 
   private routeOf({ request }: FastifyReply): Route {
     const name = `${request.method} ${request.routeOptions.url}`;
-    if (!this.routes.has(name)) this.routes.set(name, { inProgress: 0, refused: 0 });
-    return this.routes.get(name)!;
+    return this.routes.getOrInsert(name, { inProgress: 0, refused: 0 });
   }
 
   /**

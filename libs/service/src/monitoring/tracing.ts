@@ -5,14 +5,18 @@ import {
   SpanStatusCode,
   type Attributes,
 } from '@opentelemetry/api';
-import { httpUrl, settings } from '../config/settings.js';
+import { z } from 'zod';
+import { httpUrl, positive, settings } from '../config/settings.js';
 
 export { SpanKind };
 
-/** The SDK reads these itself. It would replace one that is malformed with its default. */
 class TracingSettings extends settings({
+  // The exporter reads these two itself. It would replace one that is malformed with its default.
   OTEL_EXPORTER_OTLP_ENDPOINT: httpUrl.optional(),
   OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: httpUrl.optional(),
+  /** The share of new traces that are kept. A trace that has begun elsewhere keeps its decision. */
+  OTEL_TRACES_SAMPLER_ARG: z.coerce.number().min(0).max(1).default(1),
+  OTEL_BSP_SCHEDULE_DELAY: positive(5000),
 }) {}
 
 /**
@@ -44,13 +48,21 @@ export async function startTracing(service: string): Promise<(() => Promise<void
   const { OTLPTraceExporter } = await import('@opentelemetry/exporter-trace-otlp-http');
   const { detectResources, envDetector, resourceFromAttributes } =
     await import('@opentelemetry/resources');
-  const { BasicTracerProvider, BatchSpanProcessor } = await import('@opentelemetry/sdk-trace-base');
+  const sdk = await import('@opentelemetry/sdk-trace');
 
-  const provider = new BasicTracerProvider({
+  const provider = new sdk.TracerProvider({
     resource: resourceFromAttributes({ 'service.name': service }).merge(
       detectResources({ detectors: [envDetector] }),
     ),
-    spanProcessors: [new BatchSpanProcessor(new OTLPTraceExporter())],
+    sampler: new sdk.ParentBasedSampler({
+      root: new sdk.TraceIdRatioBasedSampler(env.OTEL_TRACES_SAMPLER_ARG),
+    }),
+    spanProcessors: [
+      new sdk.BatchSpanProcessor({
+        exporter: new OTLPTraceExporter(),
+        scheduledDelayMillis: env.OTEL_BSP_SCHEDULE_DELAY,
+      }),
+    ],
   });
   const tracer = provider.getTracer('charge-once');
   const propagator = new W3CTraceContextPropagator();
