@@ -27,6 +27,7 @@ import {
   healedSince,
   insist,
   published,
+  recordCount,
   request,
 } from './support/recovery.js';
 import {
@@ -37,6 +38,7 @@ import {
   orders,
   pipeline,
   provider,
+  sql,
   stack,
   unique,
   until,
@@ -106,6 +108,28 @@ describe('a database that has gone back in time', () => {
     await backup.restore(['orders_cdc']); // The service sees the database half restored.
     await expectAllToStand();
     await healed(orders);
+  });
+
+  test('what Kafka had before the backup is not published again', async () => {
+    const old = await paidOrder();
+    const isCheckpointed = `SELECT FROM outbox_events AS event, outbox_checkpoint AS checkpoint
+      WHERE aggregate_id = $1 AND event.position <= checkpoint.position AND created_at < published_before`;
+    await until(async () => (await sql('orders', isCheckpointed, [old.id])).length, 1);
+    await pauseConnector('orders', orders);
+    const unpublished = await request();
+    const backup = await dump(stack, 'orders');
+    const before = await recordCount('orders.events');
+    await backup.restore();
+    await healed(orders);
+    await expectPaidOnce(unpublished);
+    await published('orders');
+    // The order that was waiting, and any reminders of it.
+    const [{ recent }] = await sql(
+      'orders',
+      'SELECT count(*)::int AS recent FROM outbox_events WHERE aggregate_id = $1',
+      [unpublished.id],
+    );
+    expect((await recordCount('orders.events')) - before).toBe(recent);
   });
 
   test('billing reads the gap again by itself, and charges nothing twice', async () => {

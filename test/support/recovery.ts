@@ -60,3 +60,9 @@ export const expireRecords = (topic) =>
   );
 
 export const deleteTopic = (topic) => withAdmin((admin) => admin.deleteTopics({ topics: [topic] }));
+
+export const recordCount = async (topic) =>
+  (await withAdmin((admin) => admin.fetchTopicOffsets(topic))).reduce(
+    (sum, { high }) => sum + Number(high),
+    0,
+  );

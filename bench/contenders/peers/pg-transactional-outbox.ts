@@ -37,6 +37,8 @@ const config = {
     // It would cost each message a further transaction.
     enablePoisonousMessageProtection: false,
     messageCleanupIntervalInMs: 0,
+    // Replication can show a row before a query does. By default, that message would be dropped.
+    maxMessageNotFoundAttempts: 100,
   },
 };
 
@@ -84,7 +86,10 @@ await consumer.run({
   partitionsConsumedConcurrently: 6,
   eachBatch: async ({ batch }) =>
     executeTransaction(await pool.connect(), async (client) => {
-      const messages = batch.messages.map(({ key, value, headers }) => ({
+      const placed = batch.messages.filter(
+        ({ headers }) => String(headers?.ce_type) === 'order.placed',
+      );
+      const messages = placed.map(({ key, value, headers }) => ({
         id: String(headers?.ce_operationid),
         aggregateType: 'orders',
         aggregateId: String(key),

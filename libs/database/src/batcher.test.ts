@@ -1,23 +1,28 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Batcher } from './batcher.js';
-import { DatabaseBusy, DatabaseUnavailable, Overloaded } from './errors.js';
+import { BatchFailed, DatabaseBusy, DatabaseUnavailable, Overloaded } from './errors.js';
 
 test('each good item commits once, whichever of its neighbours fail or block', async () => {
-  const kinds = fc.array(fc.constantFrom('good', 'good', 'good', 'good', 'fails', 'blocks'), {
-    maxLength: 60,
-    size: 'max',
-  });
+  const kinds = fc.array(
+    fc.constantFrom('good', 'good', 'good', 'good', 'fails', 'blocks', 'suspect'),
+    {
+      maxLength: 60,
+      size: 'max',
+    },
+  );
   const property = fc.asyncProperty(kinds, async (kindOf) => {
     const committed: number[] = [];
     const together = async (items: number[]) => {
       const bad = items.map((item) => kindOf[item]).find((kind) => kind !== 'good');
+      // A suspect may be innocent.
+      if (bad === 'suspect') throw new BatchFailed(new Set(items.filter((item) => item % 3 === 0)));
       if (bad) throw bad === 'blocks' ? new DatabaseBusy('locked') : new Error('bad');
       committed.push(...items);
       return items;
     };
     const batcher = new Batcher(
-      { together, alone: async (item) => (await together([item]))[0] },
+      { together, alone: async (item) => ({ result: together([item]).then(([only]) => only) }) },
       3,
     );
     const results = await Promise.allSettled(kindOf.map((_, item) => batcher.add(item)));
@@ -44,7 +49,7 @@ test('an outage fails every waiting item at once, and blames none', async () => 
 test.for(['add', 'addAlone'])(
   'a queue of requests that is too long refuses the rest: %s',
   async (add) => {
-    const runner = { together: async (items) => items, alone: async (item) => item };
+    const runner = { together: async (items) => items, alone: async (item) => ({ result: item }) };
     const batcher = new Batcher(runner, 1, { callersWait: true });
     const results = await Promise.allSettled(
       Array.from({ length: 2100 }, (_, item) => batcher[add](item)),

@@ -1,6 +1,6 @@
 import { SECOND } from '@app/service';
 import pLimit, { type LimitFunction } from 'p-limit';
-import { DatabaseBusy, DatabaseUnavailable, Overloaded } from './errors.js';
+import { BatchFailed, DatabaseBusy, DatabaseUnavailable, Overloaded } from './errors.js';
 
 /** Enough to spread the cost of a commit thinly, and few enough to hold its locks briefly. */
 const MAX_BATCH_SIZE = 500;
@@ -14,11 +14,14 @@ export interface BatcherOptions {
   isolationLevel?: 'READ COMMITTED';
 }
 
-/** If either method throws, it has committed nothing. `together` returns one result for each item. */
+/** Work that fails has committed nothing. `together` returns one result for each item. */
 export interface Runner<Item, Result> {
   together(items: Item[]): Promise<Result[]>;
-  /** @param isOnly No other item of this batcher is running alone. */
-  alone(item: Item, isOnly: boolean): Promise<Result>;
+  /**
+   * Resolves once there is room for the next item, which can be before this one has its result.
+   * @param isOnly No other item of this batcher is running alone.
+   */
+  alone(item: Item, isOnly: boolean): Promise<{ result: Promise<Result> }>;
 }
 
 interface Entry<Item, Result> {
@@ -32,8 +35,8 @@ interface Entry<Item, Result> {
  * Runs one kind of work, in batches or alone.
  *
  * One batch runs at a time. There is no timer: a single item starts at once, and the items that
- * arrive meanwhile form the next batch. A batch that fails is halved, to find the failing item.
- * If a batch blocks, its items run alone, side by side, and the next batch starts.
+ * arrive meanwhile form the next batch. If a batch fails, its suspects run alone, and the rest is
+ * halved. If a batch blocks, its items run alone, side by side, and the next batch starts.
  */
 export class Batcher<Item, Result> {
   private readonly queue: Entry<Item, Result>[] = [];
@@ -79,7 +82,7 @@ export class Batcher<Item, Result> {
       );
       void limit(async () => {
         clearTimeout(timer);
-        if (!isLate) await runner.alone(item, limit.activeCount === 1).then(resolve, reject);
+        if (!isLate) resolve((await runner.alone(item, limit.activeCount === 1)).result);
       });
     });
   }
@@ -107,15 +110,14 @@ export class Batcher<Item, Result> {
       batch.forEach((entry, index) => entry.resolve(results[index]!));
     } catch (error) {
       if (error instanceof DatabaseUnavailable) throw error;
-      if (error instanceof DatabaseBusy) {
-        for (const { item, since, resolve } of batch) resolve(this.runAlone(item, since));
-      } else if (batch.length === 1) {
-        batch[0]!.reject(error);
-      } else {
-        const half = Math.ceil(batch.length / 2);
-        await this.run(batch.slice(0, half));
-        await this.run(batch.slice(half));
-      }
+      if (batch.length === 1 && !(error instanceof DatabaseBusy)) return batch[0]!.reject(error);
+      const { alone = [], rest = [] } = Object.groupBy(batch, ({ item }) =>
+        mustRunAlone(item, error) ? 'alone' : 'rest',
+      );
+      const half = Math.ceil(rest.length / 2);
+      await this.run(rest.slice(0, half));
+      await this.run(rest.slice(half));
+      for (const { item, since, resolve } of alone) resolve(this.runAlone(item, since));
     }
   }
 
@@ -127,4 +129,8 @@ export class Batcher<Item, Result> {
   private isOverdue(since: number): boolean {
     return Boolean(this.options.callersWait) && Date.now() - since > PATIENCE_MS;
   }
+}
+
+function mustRunAlone(item: unknown, error: unknown): boolean {
+  return error instanceof BatchFailed ? error.suspects.has(item) : error instanceof DatabaseBusy;
 }

@@ -4,6 +4,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { DataSource, type EntityManager, type QueryRunner } from 'typeorm';
 import { Autocommit } from './autocommit.js';
+import { BatchRunner } from './batch-runner.js';
 import { Batcher, type BatcherOptions } from './batcher.js';
 import { TIMEOUTS, TransactionSettings } from './data-source.js';
 import { DatabaseBusy, DatabaseUnavailable } from './errors.js';
@@ -23,6 +24,8 @@ export interface TransactionOptions {
   /** Many items share it. */
   shared?: boolean;
   isolationLevel?: 'READ COMMITTED' | undefined;
+  /** Other work is waiting. This is called when it can have the connection, before the commit ends. */
+  onHandOver?: (() => void) | undefined;
 }
 
 /**
@@ -70,7 +73,7 @@ export class Database {
     options: TransactionOptions = {},
   ): Promise<Result> {
     if (!options.ignoreGate) this.gate.assertOpen();
-    const tx = new Transaction(this.createRunner(), this.prologue(options));
+    const tx = new Transaction(this.createRunner(), this.prologue(options), options.onHandOver);
     const inside = (): Promise<Result> => this.current.run(tx, work, tx);
     const isHurried = options.shared && this.config.DATABASE_IDLE_TIMEOUT_MS > 0;
     return this.outside(() => this.use(tx, isHurried ? () => hurry(inside()) : inside));
@@ -86,18 +89,8 @@ export class Database {
     work: (tx: Transaction, items: Item[]) => Promise<Result[]>,
     options?: BatcherOptions,
   ): Batcher<Item, Result> {
-    const isolationLevel = options?.isolationLevel;
-    const alone = async (item: Item): Promise<Result> =>
-      (await this.begin((tx) => work(tx, [item]), { isolationLevel }))[0]!;
-    return new Batcher(
-      {
-        together: (items) => this.begin((tx) => work(tx, items), { isolationLevel, shared: true }),
-        // Each kind of work may always run one item, however many the others have running.
-        alone: (item, isOnly) => (isOnly ? alone(item) : this.limit(alone, item)),
-      },
-      this.limit.concurrency,
-      options,
-    );
+    const runner = new BatchRunner(this, this.limit, work, options?.isolationLevel);
+    return new Batcher(runner, this.limit.concurrency, options);
   }
 
   async assertWritable(): Promise<void> {
@@ -116,7 +109,7 @@ export class Database {
     return {
       isolationLevel,
       sql: (ownsSession) =>
-        `${this.beginSql(isolationLevel, timeouts, ownsSession)}; SELECT ${expression} AS incarnation`,
+        `${this.beginSql(isolationLevel, timeouts, ownsSession)}; SELECT ${expression} AS incarnation, now()`,
       check({ incarnation }): void {
         if (ignoreGate) return;
         signal.throwIfAborted();

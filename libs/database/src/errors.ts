@@ -24,6 +24,13 @@ export class Overloaded extends TryLater {
   }
 }
 
+/** A batch has failed, and some of its items are probably to blame. */
+export class BatchFailed extends Error {
+  constructor(readonly suspects: Set<unknown>) {
+    super('A batch has failed');
+  }
+}
+
 /** `updateLater` named a row that is not there. */
 export class MissingRow extends Error {}
 

@@ -9,4 +9,5 @@ export * from './insist.js';
 export * from './migrations.js';
 export * from './paginate.js';
 export * from './prune.js';
+export type { RowKey } from './row-locks.js';
 export * from './transaction.js';

@@ -1,5 +1,5 @@
 import type { Client, PoolClient, QueryConfig, QueryResult as DriverResult } from 'pg';
-import { QueryFailedError, type EntityManager, type QueryResult, type QueryRunner } from 'typeorm';
+import { QueryFailedError, QueryResult, type EntityManager, type QueryRunner } from 'typeorm';
 import type { PostgresDriver } from 'typeorm/driver/postgres/PostgresDriver.js';
 import { DatabaseBusy, DatabaseUnavailable, isBusy, isOutage } from './errors.js';
 import { ownsSession } from './session-settings.js';
@@ -15,7 +15,13 @@ export class Session {
   private previous: Promise<unknown> = Promise.resolve();
   private readonly original: Pick<QueryRunner, 'query' | 'release'>;
 
-  constructor(readonly runner: QueryRunner) {
+  private isHandedOver = false;
+
+  /** @param onHandOver Given if other work is waiting for a connection. See `runLast`. */
+  constructor(
+    readonly runner: QueryRunner,
+    private readonly onHandOver?: () => void,
+  ) {
     this.original = { query: runner.query.bind(runner), release: runner.release.bind(runner) };
     runner.query = (async (sql: string, parameters?: unknown[], structured?: boolean) => {
       const result = await this.run(sql, parameters);
@@ -71,12 +77,36 @@ export class Session {
     }
   }
 
+  /**
+   * If other work is waiting, it gets the connection as soon as this statement has been sent. Its
+   * `BEGIN` then shares the round trip.
+   */
+  protected async runLast(sql: string): Promise<QueryResult> {
+    if (!this.onHandOver || !this.ownsSession) return this.runThroughTypeOrm(sql);
+    const sent = this.execute({ text: sql });
+    this.isHandedOver = true;
+    await Promise.all([sent, this.original.release().then(this.onHandOver)]);
+    return new QueryResult();
+  }
+
   protected get ownsSession(): boolean {
     return ownsSession(this.client);
   }
 
   protected run(sql: string, parameters?: unknown[]): Promise<QueryResult> {
+    return this.runThroughTypeOrm(sql, parameters);
+  }
+
+  private runThroughTypeOrm(sql: string, parameters?: unknown[]): Promise<QueryResult> {
     return this.send(() => this.original.query(sql, parameters, true));
+  }
+
+  /** On a busy service, all that is sent in one turn of the event loop makes one packet. */
+  private cork(): void {
+    const { stream } = this.client.connection;
+    if (!this.onHandOver || stream.writableCorked) return;
+    stream.cork();
+    setImmediate(() => stream.uncork());
   }
 
   /**
@@ -91,6 +121,8 @@ export class Session {
 
   private async send<Result>(statement: () => Promise<Result>): Promise<Result> {
     if (this.outage) throw this.outage;
+    if (this.isHandedOver) throw new Error('The transaction has ended');
+    this.cork();
     try {
       // An app's own data source may not pipeline. It then takes one statement at a time.
       if (this.client.pipeline) return await statement();

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { QueryFailedError } from 'typeorm';
-import { afterAll, beforeEach, expect, test } from 'vitest';
+import { afterAll, beforeEach, expect, onTestFinished, test } from 'vitest';
 import { emptyDatabase } from '../../../test/support/database.js';
 import { createDataSource } from './data-source.js';
 import { Database } from './database.js';
@@ -74,6 +74,28 @@ test('work that runs alone has its settings, locks and deferred constraints to i
   expect(seen.map(({ tenant }) => tenant)).toEqual(['', '', '']);
   expect(new Set(seen.map(({ id }) => id)).size).toBe(3);
   expect(await ids()).toEqual([1, 3, 4]);
+});
+
+test('work that gets a connection in mid-commit is untouched if that commit fails', async () => {
+  const crowded = new Database(
+    await createDataSource(
+      { DATABASE_URL: (source.options as any).url, DATABASE_POOL_SIZE: 6 },
+      [],
+    ).initialize(),
+  );
+  onTestFinished(() => crowded.source.destroy());
+  const batcher = crowded.batcher(async (tx, [id]: number[]) => {
+    await insert(tx, id, id! % 3 === 0 ? (1000 as any) : null);
+    const [seen] = await tx.query<any>('SELECT txid_current() AS id');
+    if (id! % 5 === 0) throw new Error('A bug');
+    return [seen.id];
+  });
+  const all = Array.from({ length: 150 }, (_, id) => id);
+  const results: any[] = await Promise.allSettled(all.map((id) => batcher.addAlone(id)));
+  const good = all.filter((id) => id % 3 !== 0 && id % 5 !== 0);
+  expect(all.filter((id) => results[id].value)).toEqual(good);
+  expect(new Set(good.map((id) => results[id].value)).size).toBe(good.length);
+  expect(await ids()).toEqual(good);
 });
 
 test("a savepoint rolls back its own work alone, and the work sees TypeORM's own error", async () => {

@@ -3,8 +3,9 @@ import { Logger } from '@nestjs/common';
 import type { QueryResult as DriverResult } from 'pg';
 import { QueryResult, type DataSourceOptions, type ObjectLiteral, type QueryRunner } from 'typeorm';
 import { DeferredWrites } from './deferred/deferred-writes.js';
-import { toStatement, type MultiRowWrite } from './deferred/statement.js';
-import { MissingRow } from './errors.js';
+import { isRowError } from './deferred/refused-rows.js';
+import { send, type MultiRowWrite } from './deferred/statement.js';
+import { RowLocks, type RowKey } from './row-locks.js';
 import { Session } from './session.js';
 
 /** SQL that travels with `BEGIN`, and what to make of the row that it returns. */
@@ -23,7 +24,12 @@ export interface Prologue {
 export class Transaction extends Session {
   /** What caused the work that is running now. The outbox stores it with each event. */
   origin: string | undefined;
+  /** The database's clock as it began. */
+  now!: Date;
+  /** The deferred write that failed it, if that was the fault of some of the rows. */
+  refused: MultiRowWrite | undefined;
   private readonly deferred: DeferredWrites;
+  private readonly locks: RowLocks;
   private readonly firstSteps: (() => Promise<unknown>)[] = [];
   private readonly lastSteps: (() => void)[] = [];
   private readonly onCommit = new Set<() => unknown>();
@@ -35,9 +41,16 @@ export class Transaction extends Session {
   constructor(
     runner: QueryRunner,
     private readonly prologue: Prologue,
+    onHandOver?: () => void,
   ) {
-    super(runner);
+    super(runner, onHandOver);
+    this.locks = new RowLocks(runner.manager);
     this.deferred = new DeferredWrites(runner.dataSource);
+  }
+
+  /** The item whose work began last. */
+  get item(): unknown {
+    return this.deferred.item;
   }
 
   insertLater<Entity extends ObjectLiteral>(entity: new () => Entity, row: Partial<Entity>): void {
@@ -55,7 +68,19 @@ export class Transaction extends Session {
     set = '',
   ): void {
     this.assertOpen();
+    this.locks.onUpdate(entity, row);
     this.deferred.add(entity, row, set);
+  }
+
+  /** Reads a row by its primary key, and locks it until the transaction ends. */
+  async lock<Row extends ObjectLiteral>(...key: RowKey<Row>): Promise<Row | undefined> {
+    this.assertOpen();
+    return (await this.locks.lock(key)) as Row | undefined;
+  }
+
+  /** Says that `lock` will be asked for this row, so that one statement can lock many. */
+  willLock(key: RowKey): void {
+    this.locks.expect(key);
   }
 
   /** Runs just before the next statement or deferred write is sent. The step calls `execute`. */
@@ -74,10 +99,13 @@ export class Transaction extends Session {
     this.onCommit.add(action);
   }
 
-  /** In a shared transaction, marks where the work of one item ends and that of the next begins. */
-  nextItem(): void {
+  /**
+   * In a shared transaction, marks where the work of one item ends and that of the next begins.
+   * @param item As the batcher got it. If it fails, it can then be taken out of the batch.
+   */
+  nextItem(item?: unknown): void {
     this.origin = undefined;
-    this.deferred.nextItem();
+    this.deferred.nextItem(item);
   }
 
   override async use<Result>(work: () => Promise<Result>): Promise<Result> {
@@ -114,6 +142,7 @@ export class Transaction extends Session {
     }
     if (sql === 'COMMIT') return this.commit();
     if (sql === 'ROLLBACK') this.state = 'ended';
+    this.locks.onStatement();
     const both = Promise.all([this.flush(), super.run(sql, parameters)]);
     this.inFlight.add(both);
     const [, result] = await both.finally(() => this.inFlight.delete(both));
@@ -124,7 +153,7 @@ export class Transaction extends Session {
     const results = await this.execute({ text: this.prologue.sql(this.ownsSession) });
     const [row] = (results as unknown as DriverResult<Record<string, unknown>>[]).at(-1)!.rows;
     this.prologue.check(row!);
-    this.state = 'open';
+    [this.now, this.state] = [row!.now as Date, 'open'];
     return new QueryResult();
   }
 
@@ -137,7 +166,7 @@ export class Transaction extends Session {
     // After a caught SQL error, COMMIT would roll back and report success. This throws instead.
     if (this.failed) await super.run('SELECT');
     for (const step of this.lastSteps) step();
-    const result = await super.run('COMMIT');
+    const result = await this.runLast('COMMIT');
     this.state = 'committed';
     return result;
   }
@@ -166,10 +195,11 @@ export class Transaction extends Session {
   }
 
   private async write(write: MultiRowWrite): Promise<void> {
-    const { table, set, rows, keys } = write;
-    const { rowCount } = await this.execute(toStatement(this.runner.dataSource, write));
-    if (set !== undefined && rowCount !== rows.length) {
-      throw new MissingRow(`No row of ${table.tableName} has the key ${String([...keys][0])}`);
+    try {
+      await send(this, write);
+    } catch (error) {
+      if (isRowError(error)) this.refused ??= write;
+      throw error;
     }
   }
 

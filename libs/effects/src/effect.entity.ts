@@ -1,4 +1,4 @@
-import { LibraryEntity } from '@app/database';
+import { LibraryEntity, type RowKey } from '@app/database';
 import { hash } from 'node:crypto';
 import { Column, PrimaryColumn } from 'typeorm';
 import type { Acceptance, Hint, Receipt, Request } from './provider.js';
@@ -123,6 +123,11 @@ export function knows({ receipt, surplus, reversed }: Effect, id: string): boole
 
 export function effectId(kind: string, operationId: string): string {
   return `${kind}:${operationId}`;
+}
+
+/** For the `locks` option of a handler that locks or undoes this effect. */
+export function effectRow(kind: string, operationId: string): RowKey<Effect> {
+  return [Effect, effectId(kind, operationId)];
 }
 
 /** The idempotency key. It comes from the operation alone, so a restored database gets it back. */

@@ -2,7 +2,7 @@ import { Database, type Transaction } from '@app/database';
 import type { Operation } from '@app/events';
 import { Injectable } from '@nestjs/common';
 import { EffectStore } from './effect-store.js';
-import { Effect, effectId, type LockedEffect } from './effect.entity.js';
+import { Effect, effectId, effectRow, type LockedEffect } from './effect.entity.js';
 import type { Receipt, Request } from './provider.js';
 import { afterCancel, afterReview, afterWithdrawal } from './transitions.js';
 
@@ -31,7 +31,7 @@ export class EffectsService<Asked extends Request = Request, Own extends Receipt
     by: Operation,
   ): Promise<boolean> {
     const effect = await this.lock(tx, kind, operationId);
-    if (effect) await this.change(tx, effect, afterCancel(effect, by.time, effect.now), by);
+    if (effect) await this.cancel(tx, effect, by);
     return effect !== undefined;
   }
 
@@ -47,8 +47,13 @@ export class EffectsService<Asked extends Request = Request, Own extends Receipt
     kind: Asked['kind'],
     operationId: string,
   ): Promise<LockedEffect<Asked> | undefined> {
-    const [effect] = await this.store.lock(tx, [effectId(kind, operationId)]);
-    return effect as LockedEffect<Asked> | undefined;
+    const effect = await tx.lock(...effectRow(kind, operationId));
+    return effect && Object.assign(effect as Effect<Asked>, { now: tx.now });
+  }
+
+  /** As `undo`, for an effect that is locked already. */
+  cancel(tx: Transaction, effect: LockedEffect, by: Operation): Promise<void> {
+    return this.change(tx, effect, afterCancel(effect, by.time, effect.now), by);
   }
 
   /** Cancels what the provider has accepted, if it still can. Unlike `undo`, it keeps a success. */

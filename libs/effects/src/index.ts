@@ -1,4 +1,4 @@
-export { Effect, keyOf, type LockedEffect } from './effect.entity.js';
+export { Effect, effectRow, keyOf, type LockedEffect } from './effect.entity.js';
 export * from './effect-observer.js';
 export { surplusOperationId } from './effect-store.js';
 export * from './effects.module.js';

@@ -1,3 +1,6 @@
+// First, so that each schema which is made later is compiled when it is first used.
+import 'zod/compile';
+
 export * from './bootstrap.js';
 export * from './config/configurable.js';
 export * from './config/settings.js';

@@ -1,5 +1,6 @@
 import { OrderActionExpired, OrderCancelled, OrderPlaced, OrderUnanswered } from '@app/contracts';
 import type { Transaction } from '@app/database';
+import { effectRow } from '@app/effects';
 import type { Operation } from '@app/events';
 import { Inbox } from '@app/inbox';
 import { Controller } from '@nestjs/common';
@@ -18,7 +19,12 @@ export class OrderEventsController {
     return this.payments.charge(tx, event, operation);
   }
 
-  @Inbox(OrderCancelled, { scope: 'billing.cancel', intent, sharedTransaction: true })
+  @Inbox(OrderCancelled, {
+    scope: 'billing.cancel',
+    intent,
+    sharedTransaction: true,
+    locks: (event) => effectRow('charge', event.chargeOperationId),
+  })
   cancelled(event: OrderCancelled, tx: Transaction, operation: Operation): Promise<void> {
     return this.payments.cancel(tx, event, operation);
   }

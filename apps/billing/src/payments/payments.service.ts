@@ -63,6 +63,10 @@ export class PaymentsService {
 
   /** Voids the payment, or refunds it if a charge exists. A voided payment is checked again. */
   async cancel(tx: Transaction, order: OrderCancelled, operation: Operation): Promise<void> {
+    const charge = await this.effects.lock(tx, 'charge', order.chargeOperationId);
+    if (charge?.request.orderId === order.orderId)
+      return this.effects.cancel(tx, charge, operation);
+    // The order has not arrived, or another operation has charged it.
     const payment = await tx.manager.findOneBy(Payment, { orderId: order.orderId });
     if (!payment) await this.applyMissingOrder(tx, order);
     await this.cancelCharge(tx, payment?.operationId ?? order.chargeOperationId, operation);

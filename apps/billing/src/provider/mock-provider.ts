@@ -123,10 +123,16 @@ export class MockProvider
     call?: Call,
     payload?: object,
   ): Promise<Reply> {
+    // Unlike `AbortSignal.timeout`, it leaves nothing behind for the garbage collector to track.
+    const timeout = new AbortController();
+    using _timer = setTimeout(
+      () => timeout.abort(new Error('The provider has not answered in time')),
+      this.limits.PROVIDER_TIMEOUT_MS,
+    );
     const reply = await this.pool.request({
       method,
       path: this.url.pathname + path,
-      signal: AbortSignal.timeout(this.limits.PROVIDER_TIMEOUT_MS),
+      signal: timeout.signal,
       headers: {
         authorization: `Bearer ${this.config.PROVIDER_TOKEN}`,
         'content-type': payload && 'application/json',

@@ -1,7 +1,7 @@
 import { Idempotency, Idempotent, type IdempotentRequest } from '@app/inbox';
 import { pageOf, Replies, uuid, type Page } from '@app/service';
 import { Body, Controller, Get, Param, Post, Query } from '@nestjs/common';
-import type { Order } from './order.entity.js';
+import { Order } from './order.entity.js';
 import { NewOrder, OrderQuery, OrderView } from './order.schemas.js';
 import { OrdersService } from './orders.service.js';
 
@@ -37,6 +37,8 @@ export class OrdersController {
     return this.idempotency.once(request, {
       scope: 'POST /orders/:id/cancel',
       intent: id,
+      sharedTransaction: true,
+      locks: [Order, id],
       work: (tx) => this.orders.cancel(tx, id, request.traceparent),
     });
   }

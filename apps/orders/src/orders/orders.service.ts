@@ -85,9 +85,7 @@ export class OrdersService {
   }
 
   private async markCancelling(tx: Transaction, id: string, time: Date): Promise<Order> {
-    const order = found(
-      await tx.manager.findOne(Order, { where: { id }, lock: { mode: 'pessimistic_write' } }),
-    );
+    const order = found(await tx.lock(Order, id));
     if (order.status === 'declined') {
       throw new Problem(409, 'The order was declined: there is nothing to cancel');
     }
@@ -109,7 +107,7 @@ export class OrdersService {
   }
 }
 
-function found(order: Order | null): Order {
+function found(order: Order | null | undefined): Order {
   if (!order) throw new Problem(404, 'id: No such order');
   return order;
 }

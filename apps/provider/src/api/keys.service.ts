@@ -1,11 +1,11 @@
-import { Database, type Batcher, type Transaction } from '@app/database';
+import { Database, type Batcher, type RowKey, type Transaction } from '@app/database';
 import { Problem } from '@app/service';
 import { Injectable } from '@nestjs/common';
 import { ControlService } from '../control/control.service.js';
 import { StoredKey } from './entities.js';
 
 export type Result = Omit<StoredKey, 'key' | 'createdAt'>;
-type Effect = (tx: Transaction) => Result | Promise<Result>;
+export type Effect = (tx: Transaction) => Result | Promise<Result>;
 
 export interface Found {
   result: Result;
@@ -17,7 +17,10 @@ export interface Found {
 export class KeysService {
   /** In memory, since a crash ends the requests too. The mock is therefore one process. */
   private readonly inFlight = new Set<string>();
-  private readonly batcher: Batcher<{ key: string; effect?: Effect }, Found | undefined>;
+  private readonly batcher: Batcher<
+    { key: string; effect?: Effect; locks?: RowKey | undefined },
+    Found | undefined
+  >;
 
   constructor(database: Database, control: ControlService) {
     this.batcher = database.batcher(
@@ -29,6 +32,7 @@ export class KeysService {
         const stored = new Map(rows.map((row) => [row.key, row]));
         const oldest = Date.now() - control.settings.keyRetentionMs;
         const found: (Found | undefined)[] = [];
+        for (const { locks } of requests) if (locks) tx.willLock(locks);
         for (const { key, effect } of requests) {
           const earlier = stored.get(key);
           if (earlier && (earlier.request === null || earlier.createdAt.getTime() > oldest)) {
@@ -55,13 +59,13 @@ export class KeysService {
   }
 
   /** Holds the key while `prepare` runs. Then it replays the key's result, or runs the effect. */
-  async use(key: string, prepare: () => Effect | Promise<Effect>): Promise<Found> {
+  async use(key: string, prepare: () => Effect | Promise<Effect>, locks?: RowKey): Promise<Found> {
     if (this.inFlight.has(key)) {
       throw new Problem(409, 'A request under this key is in flight', { retryAfterSeconds: 1 });
     }
     this.inFlight.add(key);
     try {
-      return (await this.batcher.add({ key, effect: await prepare() }))!;
+      return (await this.batcher.add({ key, effect: await prepare(), locks }))!;
     } finally {
       this.inFlight.delete(key);
     }

@@ -11,7 +11,7 @@ import { EventsService } from '../movements/events.service.js';
 import { MovementsService, toView } from '../movements/movements.service.js';
 import type { NewCharge, NewRefund, StoredView } from './api.schemas.js';
 import { Movement, type Status } from './entities.js';
-import { KeysService, type Result } from './keys.service.js';
+import { KeysService, type Effect, type Result } from './keys.service.js';
 
 type Request = NewCharge | NewRefund;
 
@@ -42,7 +42,7 @@ export class ProcessorService {
     if (fault === 'requestLost') return hangUp(reply);
 
     const fingerprint = JSON.stringify({ ...request, tag: undefined });
-    const { result, replayed } = await this.keys.use(key, async () => {
+    const prepare = async (): Promise<Effect> => {
       const delay = fault === 'slow' ? SLOW_MS : this.control.settings.latencyMs;
       if (delay > 0) await sleep(delay);
       return async (tx) => ({
@@ -50,7 +50,9 @@ export class ProcessorService {
         reference: request.reference,
         ...(await this.move(tx, request, fault)),
       });
-    });
+    };
+    const charge = 'chargeId' in request ? ([Movement, request.chargeId] as const) : undefined;
+    const { result, replayed } = await this.keys.use(key, prepare, charge);
     if (result.request !== null && result.request !== fingerprint) {
       throw new Problem(422, 'Idempotency-Key: Was already used for another request');
     }
@@ -77,8 +79,8 @@ export class ProcessorService {
   }
 
   /** A replay repeats the first reply. A lookup shows what has become of it. */
-  private async present({ request, status, body }: Result): Promise<StoredView> {
-    const latest = 'id' in body ? await this.movements.read(body.id as string) : body;
+  private async present({ request, reference, status, body }: Result): Promise<StoredView> {
+    const latest = 'id' in body ? await this.movements.read(body.id as string, reference) : body;
     return { closed: request === null, status, body: latest };
   }
 
@@ -92,13 +94,7 @@ export class ProcessorService {
     if (method === 'pm_declined') return failure(402, 'The card was declined');
     if (fault === 'declined') return failure(402, 'The bank refused');
 
-    const money = isCharge
-      ? request
-      : await tx.manager.findOneBy(Movement, {
-          id: request.chargeId,
-          kind: 'charge',
-          status: 'succeeded',
-        });
+    const money = isCharge ? request : await chargeFor(tx, request);
     if (!money) return failure(400, 'chargeId: No such charge');
     const open = OPEN.get(method);
     const movement: Movement = {
@@ -120,6 +116,11 @@ export class ProcessorService {
     }
     return { status: open ? 202 : 201, body: toView(movement) };
   }
+}
+
+async function chargeFor(tx: Transaction, refund: NewRefund): Promise<Movement | undefined> {
+  const movement = await tx.lock(Movement, refund.chargeId);
+  return movement?.kind === 'charge' && movement.status === 'succeeded' ? movement : undefined;
 }
 
 function hangUp(reply: FastifyReply): void {

@@ -1,6 +1,7 @@
 import { Database, type Transaction } from '@app/database';
 import { Problem } from '@app/service';
 import { Injectable } from '@nestjs/common';
+import DataLoader from 'dataloader';
 import { Movement, type Status } from '../api/entities.js';
 import { EventsService } from './events.service.js';
 
@@ -16,16 +17,27 @@ export interface Settlement {
 /** Reads movements, and changes them after their reply has gone. */
 @Injectable()
 export class MovementsService {
+  /** A reference's movements, newest first. Requests that arrive together share one query. */
+  private readonly byReference = new DataLoader(
+    async (references: readonly string[]) => {
+      const sql = `${SELECT} WHERE reference = ANY($1) ORDER BY id DESC`;
+      const rows = await this.database.query<Movement>(sql, [references]);
+      const groups = Map.groupBy(rows, ({ reference }) => reference);
+      return references.map((reference) => groups.get(reference) ?? []);
+    },
+    { cache: false, batchScheduleFn: setImmediate },
+  );
+
   constructor(
     private readonly database: Database,
     private readonly events: EventsService,
   ) {}
 
-  async read(id: string): Promise<MovementView> {
-    const rows = await this.database.query<Movement>(
-      `${SELECT} WHERE reference = (SELECT reference FROM movements WHERE id = $1)`,
-      [id],
-    );
+  async read(id: string, reference?: string | null): Promise<MovementView> {
+    const sql = `${SELECT} WHERE reference = (SELECT reference FROM movements WHERE id = $1)`;
+    const rows = await (reference
+      ? this.byReference.load(reference)
+      : this.database.query<Movement>(sql, [id]));
     const movement = rows.find((each) => each.id === id && each.status !== 'stalled');
     if (!movement) throw new Problem(404, 'id: No such charge or refund');
     return toView(movement, rows);
@@ -33,10 +45,8 @@ export class MovementsService {
 
   /** What has succeeded or still may, newest first. */
   async search(kind: Movement['kind'], reference: string, until: Date): Promise<MovementView[]> {
-    const rows = await this.database.query<Movement>(
-      `${SELECT} WHERE reference = $1 AND status NOT IN ('failed', 'stalled') ORDER BY id DESC`,
-      [reference],
-    );
+    const all = await this.byReference.load(reference);
+    const rows = all.filter(({ status }) => status !== 'failed' && status !== 'stalled');
     const shown = rows.filter((each) => each.kind === kind && each.createdAt <= until);
     return shown.map((movement) => toView(movement, rows));
   }

@@ -1,9 +1,11 @@
 import type { DataSource, EntityTarget, ObjectLiteral } from 'typeorm';
 import { assertDeferrable } from './hooks.js';
-import { toText, type Column, type MultiRowWrite } from './statement.js';
+import { toText, type Column, type MultiRowWrite, type Row } from './statement.js';
 
 /** Gathers single-row writes into as few statements as keep their meaning. */
 export class DeferredWrites {
+  /** The item whose writes are being added. */
+  item: unknown;
   private readonly writes: MultiRowWrite[] = [];
   /** The statement that the current item wrote to last. Its next write may not come earlier. */
   private position = 0;
@@ -11,8 +13,8 @@ export class DeferredWrites {
   constructor(private readonly source: DataSource) {}
 
   /** Items are independent, so the next one may add to statements that the last has passed. */
-  nextItem(): void {
-    this.position = 0;
+  nextItem(item: unknown): void {
+    [this.item, this.position] = [item, 0];
   }
 
   /** @param set How an update assigns. An insert has none. */
@@ -20,7 +22,7 @@ export class DeferredWrites {
     const table = this.source.getMetadata(entity);
     assertDeferrable(table, set === undefined ? 'insert' : 'update');
     const columns: Column[] = [];
-    const row: MultiRowWrite['rows'][number] = [];
+    const row: Row['values'] = [];
     for (const column of table.columns) {
       const isNested = column.embeddedMetadata ?? column.relationMetadata;
       let value: unknown = isNested ? column.getEntityValue(values) : values[column.propertyName];
@@ -41,7 +43,7 @@ export class DeferredWrites {
       write = { table, columns, set, rows: [], keys: new Set() };
       this.position = this.writes.push(write) - 1;
     }
-    write.rows.push(row);
+    write.rows.push({ values: row, item: this.item });
     if (set !== undefined) write.keys.add(key);
   }
 

@@ -2,6 +2,8 @@ import { hash } from 'node:crypto';
 import { createRequire } from 'node:module';
 import type { QueryConfig } from 'pg';
 import type { DataSource, EntityMetadata } from 'typeorm';
+import { MissingRow } from '../errors.js';
+import type { Session } from '../session.js';
 
 const { prepareValue } = createRequire(import.meta.url)('pg/lib/utils.js') as {
   prepareValue: (value: unknown) => string | Buffer | null;
@@ -9,14 +11,20 @@ const { prepareValue } = createRequire(import.meta.url)('pg/lib/utils.js') as {
 
 export type Column = EntityMetadata['columns'][number];
 
+export interface Row {
+  /** As text, so that a later change to the caller's object is not written. */
+  readonly values: (string | null)[];
+  /** The item of a shared transaction that it is written for. */
+  readonly item: unknown;
+}
+
 /** Many rows of one table, which one statement will write. */
 export interface MultiRowWrite {
   readonly table: EntityMetadata;
   readonly columns: Column[];
   /** How an update assigns. An insert has none. */
   readonly set: string | undefined;
-  /** As text, so that a later change to the caller's object is not written. */
-  readonly rows: (string | null)[][];
+  readonly rows: Row[];
   /** The first key column of each updated row. */
   readonly keys: Set<unknown>;
 }
@@ -32,11 +40,19 @@ export function toText({ driver }: DataSource, column: Column, value: unknown): 
   return Buffer.isBuffer(prepared) ? `\\x${prepared.toString('hex')}` : prepared;
 }
 
+export async function send(session: Session, write: MultiRowWrite): Promise<void> {
+  const { table, set, rows, keys } = write;
+  const { rowCount } = await session.execute(toStatement(session.runner.dataSource, write));
+  if (set !== undefined && rowCount !== rows.length) {
+    throw new MissingRow(`No row of ${table.tableName} has the key ${String([...keys][0])}`);
+  }
+}
+
 /** Each column is one parameter, so the SQL is the same for any number of rows. */
-export function toStatement(source: DataSource, write: MultiRowWrite): QueryConfig<unknown[]> {
+function toStatement(source: DataSource, write: MultiRowWrite): QueryConfig<unknown[]> {
   const { table, columns, set, rows } = write;
   const name = table.tablePath.replace(/[^.]+/g, '"$&"');
-  const values = columns.map((_, index) => rows.map((row) => row[index] ?? null));
+  const values = columns.map((_, index) => rows.map((row) => row.values[index] ?? null));
   const given = `SELECT ${columns
     .map((each, index) => `unnest($${index + 1}::text[])::${typeOf(source, each)} ${quoted(each)}`)
     .join(', ')}`;

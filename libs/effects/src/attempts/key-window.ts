@@ -1,4 +1,5 @@
 import { duration, finding, MINUTE, SECOND, type Finding } from '@app/service';
+import DataLoader from 'dataloader';
 import type { EffectSettings } from '../effects.settings.js';
 import type { Contract, Provider } from '../provider.js';
 
@@ -15,6 +16,12 @@ export interface Terms {
 /** Works out, from a provider's live contract, for how long a key may be sent. */
 export class KeyWindow {
   private cached: { until: number; contract: Promise<Contract> } | undefined;
+  /** Attempts that ask in the same turn of the event loop share one call. */
+  private readonly fresh = new DataLoader(
+    (askers: readonly 'fresh'[]) =>
+      this.provider.contract().then((contract) => askers.map(() => contract)),
+    { cache: false, batchScheduleFn: setImmediate },
+  );
 
   constructor(
     private readonly provider: Provider,
@@ -23,7 +30,7 @@ export class KeyWindow {
 
   /** The terms may be a second old, unless they are asked for fresh. */
   async terms(age?: 'fresh'): Promise<Terms> {
-    const contract = await (age ? this.provider.contract() : this.contract());
+    const contract = await (age ? this.fresh.load(age) : this.contract());
     const { keyRetentionMs = Infinity, inFlightMs = 5 * MINUTE } = contract;
     const lookupLagMs = Math.ceil(contract.lookupLagMs);
     const marginMs = this.config.PROVIDER_TIMEOUT_MS + lookupLagMs + this.config.CLOCK_SKEW_MS;

@@ -23,13 +23,17 @@ export class Reports {
     this.batcher = database.batcher((tx, reports) => this.recordAll(tx, reports));
   }
 
-  /** If a locked row blocks a report, it leaves its batch and waits alone. */
+  /** If its effect is locked, a report joins a later batch. If another row blocks it, it waits alone. */
   async record(report: AttemptReport): Promise<void> {
     const deadline = Date.now() + RECORD_TIMEOUT_MS;
-    if (await this.batcher.add(report).catch(ignoreTryLater)) return;
-    for (let tries = 0; Date.now() < deadline; tries++) {
+    for (let tries = 0, isBlocked = false; Date.now() < deadline; tries++) {
+      try {
+        if (await (isBlocked ? this.batcher.addAlone(report) : this.batcher.add(report))) return;
+      } catch (error) {
+        if (!(error instanceof TryLater)) throw error;
+        isBlocked = true;
+      }
       await sleep(backoffMs(tries, SECOND));
-      if (await this.batcher.addAlone(report).catch(ignoreTryLater)) return;
     }
     throw new Error('A row stays locked, or the database is unavailable');
   }
@@ -51,14 +55,9 @@ export class Reports {
       done.push(locked.delete(report.leased.id));
       const after = before && afterAttempt(before, report, before.now, this.database.inReachSince);
       if (!after) continue;
-      tx.nextItem();
+      tx.nextItem(report);
       await this.store.save(tx, before, after, report);
     }
     return done;
   }
-}
-
-function ignoreTryLater(error: unknown): false {
-  if (error instanceof TryLater) return false;
-  throw error;
 }

@@ -3,6 +3,7 @@ import {
   LOCK_TIMEOUT,
   postgresError,
   UNIQUE_VIOLATION,
+  type Database,
   type Transaction,
 } from '@app/database';
 import { HOUR } from '@app/service';
@@ -34,14 +35,7 @@ export class Claims {
 
   /** Reads the claims that are stored already. It only saves work, and guards nothing. */
   async load(keys: ClaimKey[]): Promise<void> {
-    // LIMIT makes it one index lookup for each, even where the table has no statistics yet.
-    const stored = await this.tx.query<Holder>(
-      `SELECT ${KEY}, intent_fingerprint AS "intentFingerprint", result_json AS "resultJson",
-         result_expired AS "resultExpired"
-       FROM ${GIVEN}, LATERAL (SELECT * FROM applied_operations WHERE ${IS_GIVEN} LIMIT 1) AS stored`,
-      columnsOf(keys),
-    );
-    for (const row of stored) this.scopeOf(row).set(row.operationId, row);
+    for (const row of await readClaims(this.tx, keys)) this.scopeOf(row).set(row.operationId, row);
   }
 
   /**
@@ -117,6 +111,16 @@ export class Claims {
   private scopeOf({ consumerScope }: ClaimKey): Map<string, Holder> {
     return this.holders.getOrInsertComputed(consumerScope, () => new Map());
   }
+}
+
+export function readClaims(from: Database | Transaction, keys: ClaimKey[]): Promise<Holder[]> {
+  // LIMIT makes it one index lookup for each, even where the table has no statistics yet.
+  return from.query<Holder>(
+    `SELECT ${KEY}, intent_fingerprint AS "intentFingerprint", result_json AS "resultJson",
+       result_expired AS "resultExpired"
+     FROM ${GIVEN}, LATERAL (SELECT * FROM applied_operations WHERE ${IS_GIVEN} LIMIT 1) AS stored`,
+    columnsOf(keys),
+  );
 }
 
 function columnsOf(rows: ClaimKey[]): string[][] {

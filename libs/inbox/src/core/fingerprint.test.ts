@@ -4,7 +4,7 @@ import { hash } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { fingerprint } from './fingerprint.js';
 
-test('the order of keys does not change a fingerprint, and any value does', () => {
+test('the order of keys does not change a fingerprint, and any value does', async () => {
   const intents = fc.dictionary(fc.string(), fc.jsonValue(), { minKeys: 1 });
   const property = fc.property(intents, (intent) => {
     const entries = Object.entries(intent);
@@ -12,10 +12,10 @@ test('the order of keys does not change a fingerprint, and any value does', () =
     const [key, value] = entries[0]!;
     expect(fingerprint({ ...intent, [key]: [value] })).not.toBe(fingerprint(intent));
   });
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });
 
-test('a fingerprint agrees with an implementation of RFC 8785', () => {
+test('a fingerprint agrees with an implementation of RFC 8785', async () => {
   const values = fc.oneof(
     fc.jsonValue({ stringUnit: 'binary' }),
     fc.date(),
@@ -28,7 +28,7 @@ test('a fingerprint agrees with an implementation of RFC 8785', () => {
       expect(fingerprint(intent)).toBe(hash('sha256', canonicalize(intent)!));
     },
   );
-  fc.assert(property, { seed: 1, numRuns: 500 });
+  await fc.assert(property, { seed: 1, numRuns: 500 });
 });
 
 test('an intent that JSON cannot hold is refused', () => {

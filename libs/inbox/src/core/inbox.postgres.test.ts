@@ -1,8 +1,9 @@
 import { createDataSource, Database, DatabaseBusy, migrate } from '@app/database';
 import * as fc from 'fast-check';
 import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Column, Entity, PrimaryColumn } from 'typeorm';
-import { afterAll, beforeEach, expect, test } from 'vitest';
+import { afterAll, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { emptyDatabase } from '../../../../test/support/database.js';
 import { inboxSchema } from '../inbox.schema.js';
 import { InboxService } from './inbox.service.js';
@@ -52,6 +53,10 @@ const deposits = {
     tx.query('UPDATE balance SET cents = cents + $2 WHERE id = $1', [id, cents]),
   'a deferred update': (id, cents) => (tx) =>
     tx.updateLater(Balance, { id, cents }, 'cents = stored.cents + given.cents'),
+  'tx.lock and a deferred update': (id, cents) => async (tx) => {
+    const row = await tx.lock(Balance, id);
+    tx.updateLater(Balance, { id, cents: row.cents + cents });
+  },
   'a read and then a write': (id, cents) => async (tx) => {
     const row = await tx.manager.findOne(Balance, {
       where: { id },
@@ -70,7 +75,9 @@ const insist = (apply, each) =>
 test.for(Object.entries(deposits))(
   '%s stays exact on hot rows, under duplicates from two processes',
   async ([, deposit]) => {
-    const claims = Array.from({ length: 300 }, (_, index) => claim(deposit(index % 3, index)));
+    const claims = Array.from({ length: 300 }, (_, index) =>
+      claim(deposit(index % 3, index), { locks: [Balance, index % 3] }),
+    );
     const outcomes = await Promise.all([
       ...[...claims, ...claims].map((each) => insist(apply, each)),
       ...claims.toReversed().map((each) => insist(applyElsewhere, each)),
@@ -102,6 +109,17 @@ test('a request that is overtaken before its claim is written replays the winner
   expect(await applyElsewhere(winner)).toEqual({ kind: 'applied', result: 'won' });
   expect(await finish()).toEqual({ kind: 'replayed', result: 'won' });
   expect(await balances()).toEqual([5, 0, 0]);
+});
+
+test('an event that was new when it was queued replays one that has overtaken it', async () => {
+  const alone = { sharedTransaction: false };
+  const finish = await hold(apply, claim(undefined, alone), (_, wait) => wait());
+  const event = claim(deposits['an UPDATE'](0, 5), alone);
+  const queued = apply(event); // It waits for the only connection that such work may have.
+  await sleep(50);
+  expect((await applyElsewhere(event)).kind).toBe('applied');
+  await finish();
+  expect([(await queued).kind, await balances()]).toEqual(['replayed', [5, 0, 0]]);
 });
 
 test("no statement of a duplicate's handler runs, even while the winner is still open", async () => {
@@ -191,52 +209,105 @@ test('a duplicate gets the stored result, and another intent is a conflict, in a
   expect((await apply({ ...first, scope: 'other' })).kind).toBe('applied');
 });
 
+test('rows that Postgres refuses fail their own operations, and the others run twice at most', async () => {
+  const runs = Array.from({ length: 300 }, () => 0);
+  const isBad = (index) => index % 70 === 3;
+  const results: any[] = await Promise.allSettled(
+    runs.map((_, index) =>
+      apply(
+        claim((tx) => {
+          runs[index]!++;
+          tx.insertLater(Balance, { id: 10 + index, cents: isBad(index) ? -1 : 1 });
+        }),
+      ),
+    ),
+  );
+  expect(results.map(({ reason }) => reason?.driverError.detail)).toEqual(
+    runs.map((_, index) =>
+      isBad(index) ? `Failing row contains (${10 + index}, -1).` : undefined,
+    ),
+  );
+  expect(await balances()).toHaveLength(3 + 295);
+  expect(Math.max(...runs)).toBe(2);
+});
+
+test('the rows that handlers say they will lock are locked with one statement', async () => {
+  const query = vi.spyOn(database.source.logger, 'logQuery');
+  onTestFinished(() => query.mockRestore());
+  const lockedElsewhere = 'SELECT id FROM balance FOR UPDATE SKIP LOCKED';
+  const work = (id) => async (tx) => {
+    await deposits['tx.lock and a deferred update'](id, 5)(tx);
+    return otherDatabase.query(lockedElsewhere);
+  };
+  const outcomes = await Promise.all(
+    [0, 1, 2].map((id) => apply(claim(work(id), { locks: [Balance, id] }))),
+  );
+  expect(outcomes.map(({ result }) => result)).toEqual([[], [], []]);
+  expect(await balances()).toEqual([5, 5, 5]);
+  expect(query.mock.calls.filter(([sql]) => sql.includes('FOR UPDATE'))).toHaveLength(1);
+});
+
 test('handlers that share a transaction see what they would have seen alone', async () => {
-  const id = fc.nat(5);
   const statement = fc.record({
-    kind: fc.constantFrom('insert', 'set', 'add', 'read'),
-    id,
+    kind: fc.constantFrom('insert', 'set', 'add', 'read', 'sql', 'lock', 'lock', 'lock'),
+    id: fc.nat(3),
     cents: fc.nat(9),
   });
-  const handlers = fc.array(fc.array(statement, { maxLength: 3 }), { maxLength: 12 });
+  const handlers = fc.array(fc.array(statement, { maxLength: 3 }), { maxLength: 12, size: 'max' });
+
+  function model(script, before: Map<number, number>) {
+    const [rows, reads] = [new Map(before), [] as unknown[]];
+    for (const { kind, id, cents } of script) {
+      if (kind === 'read' || kind === 'lock') reads.push(rows.get(id) ?? null);
+      else if (kind === 'sql' && !rows.has(id)) continue;
+      else if (rows.has(id) === (kind === 'insert')) return undefined;
+      else rows.set(id, kind === 'add' ? rows.get(id)! + cents : cents);
+    }
+    return { rows, reads };
+  }
+
+  async function run(script, tx) {
+    const reads: unknown[] = [];
+    for (const { kind, ...row } of script) {
+      const { id, cents } = row;
+      if (kind === 'read') reads.push((await tx.manager.findOneBy(Balance, { id }))?.cents ?? null);
+      else if (kind === 'lock') reads.push((await tx.lock(Balance, id))?.cents ?? null);
+      else if (kind === 'sql') await tx.manager.update(Balance, id, { cents });
+      else if (kind === 'insert') tx.insertLater(Balance, row);
+      else tx.updateLater(Balance, row, kind === 'add' ? 'cents = stored.cents + given.cents' : '');
+    }
+    return reads;
+  }
+
+  // With one connection, transactions cannot overlap, so their commits give a single order.
+  const single = new Database(
+    await createDataSource({ ...config, DATABASE_POOL_SIZE: 1 }, schemas).initialize(),
+  );
+  onTestFinished(() => single.source.destroy());
+  const apply = applier(single);
   const property = fc.asyncProperty(handlers, async (scripts) => {
     await reset();
-    let model = new Map([
-      [0, 0],
-      [1, 0],
-      [2, 0],
-    ]);
-    const expected = scripts.map((script) => {
-      const [rows, reads] = [new Map(model), [] as unknown[]];
-      for (const { kind, id, cents } of script) {
-        if (kind === 'read') reads.push(rows.get(id) ?? null);
-        else if (rows.has(id) === (kind === 'insert')) return 'failed';
-        else rows.set(id, kind === 'add' ? rows.get(id)! + cents : cents);
-      }
-      model = rows;
-      return reads;
-    });
-    const run = (script) => async (tx) => {
-      const reads: unknown[] = [];
-      for (const { kind, ...row } of script) {
-        if (kind === 'read')
-          reads.push((await tx.manager.findOneBy(Balance, { id: row.id }))?.cents ?? null);
-        else if (kind === 'insert') tx.insertLater(Balance, row);
-        else
-          tx.updateLater(Balance, row, kind === 'add' ? 'cents = stored.cents + given.cents' : '');
-      }
-      return reads;
-    };
-    const actual = scripts.map((script) =>
-      apply(claim(run(script))).then(
-        ({ result }) => result,
-        () => 'failed',
-      ),
+    const [committed, failed] = [[], []] as [any[], any[]];
+    await Promise.all(
+      scripts.map((script) => {
+        const locked = script.find(({ kind }) => kind === 'lock');
+        const work = async (tx) => {
+          const reads = await run(script, tx);
+          tx.afterCommit(() => committed.push({ script, reads }));
+        };
+        const locks = locked && [Balance, locked.id];
+        return apply(claim(work, { locks })).catch(() => failed.push(script));
+      }),
     );
-    expect(await Promise.all(actual)).toEqual(expected);
-    expect(await balances()).toEqual(
-      [...model].sort(([a], [b]) => a - b).map(([, cents]) => cents),
-    );
+    const states = [new Map([0, 1, 2].map((id) => [id, 0]))];
+    for (const { script, reads } of committed) {
+      const expected = model(script, states.at(-1)!);
+      expect(reads).toEqual(expected?.reads);
+      states.push(expected!.rows);
+    }
+    expect(committed.length + failed.length).toBe(scripts.length);
+    for (const script of failed) expect(states.some((rows) => !model(script, rows))).toBe(true);
+    expect(await balances()).toEqual([...states.at(-1)!.values()]);
   });
-  await fc.assert(property, { seed: 1, numRuns: 60 });
+  await fc.assert(property, { seed: 1, numRuns: 200 });
 });

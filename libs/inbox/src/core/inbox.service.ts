@@ -1,10 +1,18 @@
-import { Database, type Batcher, type Transaction } from '@app/database';
+import { Database, type Batcher, type RowKey, type Transaction } from '@app/database';
 import { lowerUuids } from '@app/events';
 import { crashPoint } from '@app/service';
 import { Injectable } from '@nestjs/common';
+import DataLoader from 'dataloader';
 import { hash } from 'node:crypto';
 import { Counter } from 'prom-client';
-import { ClaimRaceLost, Claims, type ClaimKey, type ClaimRow, type Holder } from './claims.js';
+import {
+  ClaimRaceLost,
+  Claims,
+  readClaims,
+  type ClaimKey,
+  type ClaimRow,
+  type Holder,
+} from './claims.js';
 import { fingerprint, matchesInAnyCase } from './fingerprint.js';
 
 /** Work to be done once for a scope and an operation ID. */
@@ -21,6 +29,8 @@ export interface Claim<Result = unknown> {
   evenIfExpired?: boolean | undefined;
   /** Commit it together with other operations of its scope. */
   sharedTransaction?: boolean | undefined;
+  /** A row that the work asks of `tx.lock`. A shared transaction locks all such rows at once. */
+  locks?: RowKey | undefined;
   /** Database work only: it can run again before it commits. */
   work(tx: Transaction): Result | Promise<Result>;
 }
@@ -37,9 +47,20 @@ const operations = new Counter({
 /** Commits a claim, its work and its result together. It knows neither Kafka nor HTTP. */
 @Injectable()
 export class InboxService {
-  private readonly batchers = new Map<string, Batcher<Claim[], Outcome[]>>();
+  private readonly batchers = new Map<string, Batcher<Item[], Outcome[]>>();
+  /** Says whether an operation is unclaimed, with one query for all that are asked about together. */
+  private readonly unclaimed: DataLoader<ClaimKey, boolean>;
 
-  constructor(private readonly database: Database) {}
+  constructor(private readonly database: Database) {
+    this.unclaimed = new DataLoader(
+      async (keys) => {
+        const stored = await database.outside(() => readClaims(database, [...keys]));
+        const claimed = new Set(stored.map(nameOf));
+        return keys.map((key) => !claimed.has(nameOf(key)));
+      },
+      { cache: false },
+    );
+  }
 
   /** Applies a claim in a new transaction. */
   async apply<Result>(claim: Claim<Result>): Promise<Outcome<Result>> {
@@ -48,19 +69,24 @@ export class InboxService {
   }
 
   /** Applies claims of one scope in order, in one new transaction. If one fails, they all do. */
-  applyTogether(claims: Claim[]): Promise<Outcome[]> {
-    const batcher = this.batcherFor(claims[0]!);
-    const outcomes = claims[0]!.sharedTransaction ? batcher.add(claims) : batcher.addAlone(claims);
-    return outcomes.catch((error: unknown) => {
-      if (error instanceof ClaimRaceLost) return batcher.addAlone(claims);
+  async applyTogether(claims: Claim[]): Promise<Outcome[]> {
+    const [batcher, items] = [this.batcherFor(claims[0]!), claims.map(toItem)];
+    const first = items[0]!;
+    try {
+      if (first.claim.sharedTransaction) return await batcher.add(items);
+      // Events arrive in batches, so one look at them all saves each a round trip.
+      if (first.claim.operationTime) first.isNew = await this.unclaimed.load(first.row);
+      return await batcher.addAlone(items);
+    } catch (error) {
+      if (error instanceof ClaimRaceLost) return batcher.addAlone(claims.map(toItem));
       throw error;
-    });
+    }
   }
 
   /** Applies a claim in a transaction that is open already. */
   async applyIn<Result>(tx: Transaction, claim: Claim<Result>): Promise<Outcome<Result>> {
-    const [outcome] = await this.applyAll(tx, [claim]);
-    return outcome as Outcome<Result>;
+    const [outcome] = await this.applyAll(tx, [[toItem(claim)]]);
+    return outcome![0] as Outcome<Result>;
   }
 
   /** Stores again the claim of a request, from the `origin` of an event that it caused. */
@@ -88,64 +114,45 @@ export class InboxService {
   }
 
   /** Each scope has its own, so that a slow handler holds up no other. */
-  private batcherFor({ scope, operationTime }: Claim): Batcher<Claim[], Outcome[]> {
-    if (!this.batchers.has(scope)) {
-      const work = async (tx: Transaction, groups: Claim[][]): Promise<Outcome[][]> => {
-        const outcomes = await this.applyAll(tx, groups.flat());
-        let end = 0;
-        return groups.map(({ length }) => outcomes.slice(end, (end += length)));
-      };
-      this.batchers.set(scope, this.database.batcher(work, { callersWait: !operationTime }));
-    }
-    return this.batchers.get(scope)!;
+  private batcherFor({ scope, operationTime }: Claim): Batcher<Item[], Outcome[]> {
+    return this.batchers.getOrInsertComputed(scope, () =>
+      this.database.batcher((tx, groups) => this.applyAll(tx, groups), {
+        callersWait: !operationTime,
+      }),
+    );
   }
 
-  private async applyAll(tx: Transaction, wanted: Claim[]): Promise<Outcome[]> {
-    const items = wanted.map((claim) => ({ claim, row: toRow(claim) }));
-    const named = items.filter(({ claim }) => claim.caller !== undefined);
-    const claims = new Claims(tx);
-    await claims.load([...items.map(({ row }) => row), ...named.map(anonymous)]);
-    // A request that was stored before the app named its callers is still that request.
-    for (const item of named) {
-      const earlier = claims.holderOf(anonymous(item));
-      if (earlier && !claims.holderOf(item.row) && isSameIntent(earlier, item)) {
-        item.row.consumerScope = earlier.consumerScope;
-      }
-    }
-    claims.claim(items.map(({ row }) => row));
-    await claims.releaseExpired(
-      items.filter(({ claim }) => !claim.evenIfExpired).map(({ row }) => row),
-    );
-
-    const outcomes: Outcome[] = [];
+  /** @returns the outcomes of each group. */
+  private async applyAll(tx: Transaction, groups: Item[][]): Promise<Outcome[][]> {
+    const items = groups.flat();
+    const claims = await claimAll(tx, items);
+    const outcomes: Outcome[][] = [];
     // One after another, since row locks do not separate handlers that share a transaction.
-    for (const item of items) {
-      const { claim, row } = item;
-      const holder = claims.holderOf(row);
-      if (holder === row) {
-        if (items.length > 1) tx.nextItem();
+    for (const group of groups) {
+      const own: Outcome[] = [];
+      outcomes.push(own);
+      for (const item of group) {
+        const { claim, row } = item;
+        const holder = claims.holderOf(row);
+        if (holder !== row) {
+          own.push(repeatOf(holder, item));
+          continue;
+        }
+        if (items.length > 1) tx.nextItem(group);
         if (!claim.operationTime) {
           tx.origin = JSON.stringify([row.consumerScope, row.operationId, row.intentFingerprint]);
         }
         const result = await claim.work(tx);
         claims.complete(row, result);
-        outcomes.push({ kind: 'applied', result });
-      } else if (!holder) {
-        outcomes.push({ kind: 'expired' });
-      } else if (!isSameIntent(holder, item)) {
-        outcomes.push({ kind: 'conflict' });
-      } else if (holder.resultExpired) {
-        outcomes.push({ kind: 'expired' });
-      } else {
-        outcomes.push({ kind: 'replayed', result: holder.resultJson });
+        own.push({ kind: 'applied', result });
       }
     }
 
-    tx.beforeCommit(() => crashPoint('before-commit', () => wanted));
+    tx.beforeCommit(() => crashPoint('before-commit', () => items.map(({ claim }) => claim)));
     tx.afterCommit(() => {
-      outcomes.forEach(({ kind }, index) =>
-        operations.inc({ scope: wanted[index]!.scope, outcome: kind }),
-      );
+      const { scope } = items[0]!.claim;
+      for (const [outcome, { length }] of Map.groupBy(outcomes.flat(), ({ kind }) => kind))
+        operations.inc({ scope, outcome }, length);
     });
     return outcomes;
   }
@@ -154,10 +161,13 @@ export class InboxService {
 interface Item {
   claim: Claim;
   row: ClaimRow;
+  /** It was unclaimed a moment ago. If that has changed, its INSERT fails. */
+  isNew?: boolean;
 }
 
-function toRow({ scope, caller, operationId, operationTime, intent }: Claim): ClaimRow {
-  return {
+function toItem(claim: Claim): Item {
+  const { scope, caller, operationId, operationTime, intent } = claim;
+  const row = {
     operationId: lowerUuids(operationId),
     consumerScope:
       caller === undefined ? scope : `${scope} by ${hash('sha256', lowerUuids(caller))}`,
@@ -165,6 +175,43 @@ function toRow({ scope, caller, operationId, operationTime, intent }: Claim): Cl
     operationTime: operationTime ?? null,
     resultJson: null,
   };
+  return { claim, row };
+}
+
+async function claimAll(tx: Transaction, items: Item[]): Promise<Claims> {
+  const rows = items.map(({ row }) => row);
+  for (const row of rows) row.resultJson = null; // An attempt that was rolled back may have left one.
+  const named = items.filter(({ claim }) => claim.caller !== undefined);
+  const claims = new Claims(tx);
+  if (!items.every(({ isNew }) => isNew)) await claims.load([...rows, ...named.map(anonymous)]);
+  // A request that was stored before the app named its callers is still that request.
+  for (const item of named) {
+    const earlier = claims.holderOf(anonymous(item));
+    if (earlier && !claims.holderOf(item.row) && isSameIntent(earlier, item)) {
+      item.row.consumerScope = earlier.consumerScope;
+    }
+  }
+  claims.claim(rows);
+  await claims.releaseExpired(
+    items.filter(({ claim }) => !claim.evenIfExpired).map(({ row }) => row),
+  );
+  for (const { claim, row } of items) {
+    if (claim.locks && claims.holderOf(row) === row) tx.willLock(claim.locks);
+  }
+  return claims;
+}
+
+/** The outcome of an operation whose claim has expired, or that has been applied before. */
+function repeatOf(holder: Holder | undefined, item: Item): Outcome {
+  if (!holder) return { kind: 'expired' };
+  if (!isSameIntent(holder, item)) return { kind: 'conflict' };
+  return holder.resultExpired
+    ? { kind: 'expired' }
+    : { kind: 'replayed', result: holder.resultJson };
+}
+
+function nameOf({ consumerScope, operationId }: ClaimKey): string {
+  return `${consumerScope}\0${operationId}`;
 }
 
 function anonymous({ claim, row }: Item): ClaimKey {

@@ -1,4 +1,4 @@
-import type { Transaction } from '@app/database';
+import type { RowKey, Transaction } from '@app/database';
 import type { EventType, Operation } from '@app/events';
 import { createParamDecorator, UseFilters, type ExceptionFilter } from '@nestjs/common';
 import { Ctx, EventPattern, Payload } from '@nestjs/microservices';
@@ -26,6 +26,8 @@ export interface InboxOptions<Event> {
   versions?: Version<Event>[];
   /** Commit many events of this handler in one transaction, which is much faster. */
   sharedTransaction?: boolean;
+  /** A row that the handler asks of `tx.lock`. A shared transaction locks all such rows at once. */
+  locks?(event: Event): RowKey;
   /** For how long a failing event is retried. With 0, it becomes a dead letter at once. */
   retryForMs?: number;
 }

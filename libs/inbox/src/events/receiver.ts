@@ -215,6 +215,7 @@ function toClaim(
     intent: subscription.intent(event),
     evenIfExpired,
     sharedTransaction: subscription.sharedTransaction && !alone,
+    locks: subscription.locks?.(event),
     async work(tx) {
       const result = await handler(event, tx, { id, time, traceparent });
       return isObservable(result) ? lastValueFrom(result, { defaultValue: undefined }) : result;

@@ -46,7 +46,7 @@ export const Idempotent = createParamDecorator(
 
 export type RequestClaim<Result> = Pick<
   Claim<Result>,
-  'scope' | 'intent' | 'work' | 'sharedTransaction'
+  'scope' | 'intent' | 'work' | 'sharedTransaction' | 'locks'
 >;
 
 /** The inbox, for HTTP: the key is the operation ID, and the reply is the stored result. */

@@ -11,6 +11,14 @@ const START_UP_CONTEXTS = new Set([
   'RoutesResolver',
 ]);
 
+/** The lines of one turn of the event loop share a write. */
+const lines: string[] = [];
+
+function flush(): void {
+  if (lines.length > 0) process.stdout.write(lines.splice(0).join(''));
+}
+process.on('exit', flush);
+
 /** Nest's logger, with one JSON object a line, all on standard output. */
 export class JsonLogger extends ConsoleLogger {
   constructor(level: LogLevel) {
@@ -26,6 +34,8 @@ export class JsonLogger extends ConsoleLogger {
   ): void {
     if (options.logLevel === 'log' && START_UP_CONTEXTS.has(options.context)) return;
     if (options.error instanceof BadConfiguration) return; // `bootstrap` says it in one line.
-    super.printAsJson(message, { ...options, writeStreamType: 'stdout' });
+    const line = this.stringifyJsonLogObject(this.getJsonLogObject(message, options));
+    if (lines.push(`${line}\n`) === 1) setImmediate(flush);
+    if (options.logLevel !== 'log') flush(); // It may be the process's last word.
   }
 }
