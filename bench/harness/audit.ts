@@ -62,7 +62,9 @@ export async function audit(deployment: Deployment): Promise<void> {
 /** For an order service without billing: each accepted order has one row and one event. */
 export async function auditIntake(deployment: Deployment): Promise<void> {
   const accepted = new Set(deployment.accepted);
-  for (const source of ['id FROM orders', 'aggregate_id AS id FROM outbox_events']) {
+  // A reminder repeats an event under its operation ID.
+  const events = `DISTINCT aggregate_id AS id, operation_id FROM outbox_events WHERE event_type = 'order.placed'`;
+  for (const source of ['id FROM orders', events]) {
     const rows = await deployment.sql<{ id: string }>('orders', `SELECT ${source}`);
     const known = new Set(rows.map(({ id }) => id).filter((id) => accepted.has(id)));
     demand(

@@ -37,8 +37,6 @@ const config = {
     // It would cost each message a further transaction.
     enablePoisonousMessageProtection: false,
     messageCleanupIntervalInMs: 0,
-    // Replication can show a row before a query does. By default, that message would be dropped.
-    maxMessageNotFoundAttempts: 100,
   },
 };
 
@@ -59,6 +57,12 @@ function invoice({ customerId, orderId, currency, amount }: OrderPlaced): Statem
 }
 
 const logger = getDefaultLogger('inbox');
+// Replication can show a row before a query does. The library then logs that, and drops the message.
+logger.warn = (message: unknown, text?: string): void => {
+  if (!text?.endsWith('MESSAGE_NOT_FOUND')) return console.warn(text, message);
+  const again = `WITH old AS (DELETE FROM inbox WHERE id = $1 RETURNING *) INSERT INTO inbox TABLE old`;
+  setTimeout(() => void pool.query(again, [(message as { id: string }).id]), 100);
+};
 initializeReplicationMessageListener(
   config,
   {

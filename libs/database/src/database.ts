@@ -120,9 +120,10 @@ export class Database {
 
   /** It is one message, so the settings cost no round trip. */
   private beginSql(isolationLevel: string, timeouts: ServerTimeouts, ownsSession: boolean): string {
+    const limits = `SET LOCAL lock_timeout = ${timeouts.lock_timeout};
+      SET LOCAL statement_timeout = ${timeouts.statement_timeout};`;
     return `BEGIN ISOLATION LEVEL ${isolationLevel};
-      SET LOCAL lock_timeout = ${timeouts.lock_timeout};
-      SET LOCAL statement_timeout = ${timeouts.statement_timeout};
+      ${ownsSession && timeouts === TIMEOUTS ? '' : limits}
       SET LOCAL idle_in_transaction_session_timeout = ${this.config.DATABASE_IDLE_TIMEOUT_MS};
       ${ownsSession ? '' : TRANSACTION_SETTINGS}`;
   }

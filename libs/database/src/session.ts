@@ -42,11 +42,11 @@ export class Session {
   }
 
   /** Sends a statement straight to the driver. One that has a `name` is prepared once, if it can be. */
-  execute(statement: QueryConfig<unknown[]>): Promise<DriverResult> {
-    const sent = this.ownsSession ? statement : { ...statement, name: undefined };
+  execute({ name, text, values }: QueryConfig<unknown[]>): Promise<DriverResult> {
+    const statement = name && this.ownsSession ? { name, text } : text;
     return this.send(() =>
-      this.client.query(sent).catch((cause: Error) => {
-        throw new QueryFailedError(statement.text, [], cause);
+      this.client.query(statement, values).catch((cause: Error) => {
+        throw new QueryFailedError(text, [], cause);
       }),
     );
   }
@@ -57,14 +57,12 @@ export class Session {
       throw new DatabaseUnavailable(error);
     })) as typeof this.client;
     this.holdUntilDone();
-    let onLost!: (error: Error & { code?: string }) => void;
-    const lost = new Promise<never>((_, reject) => {
-      onLost = (error) => {
-        // Postgres ends a transaction that sits idle. That means that the work hangs.
-        if (error.code === IDLE_IN_TRANSACTION_TIMEOUT) return reject(new DatabaseBusy(error));
-        reject((this.outage ??= new DatabaseUnavailable(error)));
-      };
-    });
+    const { promise: lost, reject } = Promise.withResolvers<never>();
+    const onLost = (error: Error & { code?: string }): void => {
+      // Postgres ends a transaction that sits idle. That means that the work hangs.
+      if (error.code === IDLE_IN_TRANSACTION_TIMEOUT) return reject(new DatabaseBusy(error));
+      reject((this.outage ??= new DatabaseUnavailable(error)));
+    };
     this.client.once('error', onLost);
     try {
       return await Promise.race([work(), lost]);

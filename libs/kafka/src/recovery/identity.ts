@@ -4,8 +4,12 @@ import type { Database } from '@app/database';
 const OBJECTS = `(SELECT oid FROM pg_database WHERE datname = current_database()),
   to_regclass('database_identity')::oid`;
 
-/** Cheap enough for each transaction. It also changes with an ordinary restart. */
-export const INCARNATION = `concat_ws(' ', ${OBJECTS}, extract(epoch FROM pg_postmaster_start_time()))`;
+/**
+ * Cheap enough for each transaction: a table's path names both it and its database. It also changes
+ * with an ordinary restart.
+ */
+export const INCARNATION = `concat_ws(' ', pg_relation_filepath(to_regclass('database_identity')),
+  extract(epoch FROM pg_postmaster_start_time()))`;
 
 /** A failover, or a recovery to a point in time, begins a new timeline. A restart changes nothing. */
 const IDENTITY = `concat_ws(' ', ${OBJECTS}, (SELECT system_identifier FROM pg_control_system()),
