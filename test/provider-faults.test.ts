@@ -25,12 +25,12 @@ const heldBack = { status: 503, down: expect.objectContaining({ effects: expect.
 test('a provider that is down gets probes, not a storm, and the backlog drains when it returns', async () => {
   await stack.kill('provider');
   const [customerId, before] = [unique('cus'), await attempts()];
-  const accepted = await placeMany(600, { customerId });
+  const accepted = await placeMany(900, { customerId });
   await until(() => pipeline(billing), heldBack);
   // At most one full set of attempts was running when billing noticed. The rest are probes.
   const noticed = await attempts();
   await until(async () => (await attempts()) >= noticed + 2, true);
-  expect((await attempts()) - before).toBeLessThan(256 + 40);
+  expect((await attempts()) - before).toBeLessThan(512 + 40);
 
   await stack.start('provider');
   await expectCleanAudit(customerId, accepted);
@@ -46,9 +46,9 @@ test('a rate limit is waited out, as Retry-After asks', async () => {
 });
 
 test('a slow provider is given a bounded number of calls at once', async () => {
-  await control({ latencyMs: 1000 });
+  await control({ latencyMs: 3000 });
   const customerId = unique('cus');
-  const accepted = await placeMany(600, { customerId });
+  const accepted = await placeMany(700, { customerId });
   const leased = `SELECT count(*) FILTER (WHERE version = 1)::int AS running, count(*)::int AS open
     FROM external_effects WHERE due_at IS NOT NULL AND request->>'customerId' = $1`;
   let most = 0;
@@ -57,8 +57,8 @@ test('a slow provider is given a bounded number of calls at once', async () => {
     most = Math.max(most, running);
     return most > 0 && open;
   }, 0);
-  expect(most).toBeGreaterThan(100);
-  expect(most).toBeLessThanOrEqual(256);
+  expect(most).toBeGreaterThan(256);
+  expect(most).toBeLessThanOrEqual(512);
   await expectCleanAudit(customerId, accepted);
 });
 

@@ -3,7 +3,7 @@ import pg from 'pg';
 
 const query = Reflect.get(pg.Client.prototype, 'query');
 pg.Client.prototype.query = function (statement, ...rest) {
-  const { text = '', values } = statement;
+  const { text = statement, values = rest[0] } = statement;
   if (text.includes('ledger_entries') && String(values).includes(process.env.FATAL_ORDER)) {
     process.kill(process.pid, 'SIGKILL');
   }

@@ -74,7 +74,7 @@ const internalAddress = (stack) =>
 export async function addScramUser(stack, services) {
   const java = join(await binariesOf('java'), 'java');
   const jars = join(await jarsOf('kafka', tagOf(services.kafka)), '*');
-  await execa`${java} -XX:TieredStopAtLevel=1 -cp ${jars} kafka.admin.ConfigCommand --bootstrap-server ${internalAddress(stack)} --alter --user ${SCRAM.KAFKA_SASL_USERNAME} --add-config SCRAM-SHA-512=[password=${SCRAM.KAFKA_SASL_PASSWORD}]`;
+  await execa`${java} -XX:TieredStopAtLevel=1 -cp ${jars} org.apache.kafka.tools.ConfigCommand --bootstrap-server ${internalAddress(stack)} --alter --user ${SCRAM.KAFKA_SASL_USERNAME} --add-config SCRAM-SHA-512=[password=${SCRAM.KAFKA_SASL_PASSWORD}]`;
 }
 
 export async function asAdministrator(stack, work) {

@@ -24,7 +24,7 @@ export interface TransactionOptions {
   /** Many items share it. */
   shared?: boolean;
   isolationLevel?: 'READ COMMITTED' | undefined;
-  /** Other work is waiting. This is called when it can have the connection, before the commit ends. */
+  /** Gives the connection back before the commit has ended, and then calls this. */
   onHandOver?: (() => void) | undefined;
 }
 

@@ -7,7 +7,8 @@ export type RowKey<Row = ObjectLiteral> = readonly [entity: Entity<Row>, id: str
 
 /**
  * Locks and reads, with one statement, the rows that the items of a shared transaction will ask for
- * one by one. Each is handed out once, and only if nothing can have changed it since it was read.
+ * one by one. Each is handed out once, and is read again if a statement or a deferred update may have
+ * changed it. What a deferred write's trigger will change is not foreseen.
  */
 export class RowLocks {
   private readonly expected = new Map<Entity, RowKey[1][]>();

@@ -17,7 +17,7 @@ export class Session {
 
   private isHandedOver = false;
 
-  /** @param onHandOver Given if other work is waiting for a connection. See `runLast`. */
+  /** @param onHandOver Given while the pool is full. See `runLast`. */
   constructor(
     readonly runner: QueryRunner,
     private readonly onHandOver?: () => void,
@@ -42,13 +42,8 @@ export class Session {
   }
 
   /** Sends a statement straight to the driver. One that has a `name` is prepared once, if it can be. */
-  execute({ name, text, values }: QueryConfig<unknown[]>): Promise<DriverResult> {
-    const statement = name && this.ownsSession ? { name, text } : text;
-    return this.send(() =>
-      this.client.query(statement, values).catch((cause: Error) => {
-        throw new QueryFailedError(text, [], cause);
-      }),
-    );
+  execute(statement: QueryConfig<unknown[]>): Promise<DriverResult> {
+    return this.runInDriver(statement);
   }
 
   /** Connects, does the work, and gives the connection back. The work sees TypeORM's own errors. */
@@ -76,12 +71,12 @@ export class Session {
   }
 
   /**
-   * If other work is waiting, it gets the connection as soon as this statement has been sent. Its
-   * `BEGIN` then shares the round trip.
+   * While the pool is full, the next work gets the connection as soon as this statement has been
+   * sent. Its `BEGIN` then shares the round trip.
    */
   protected async runLast(sql: string): Promise<QueryResult> {
     if (!this.onHandOver || !this.ownsSession) return this.runThroughTypeOrm(sql);
-    const sent = this.execute({ text: sql });
+    const sent = this.runInDriver({ text: sql });
     this.isHandedOver = true;
     await Promise.all([sent, this.original.release().then(this.onHandOver)]);
     return new QueryResult();
@@ -93,6 +88,15 @@ export class Session {
 
   protected run(sql: string, parameters?: unknown[]): Promise<QueryResult> {
     return this.runThroughTypeOrm(sql, parameters);
+  }
+
+  private runInDriver({ name, text, values }: QueryConfig<unknown[]>): Promise<DriverResult> {
+    const statement = name && this.ownsSession ? { name, text } : text;
+    return this.send(() =>
+      this.client.query(statement, values).catch((cause: Error) => {
+        throw new QueryFailedError(text, [], cause);
+      }),
+    );
   }
 
   private runThroughTypeOrm(sql: string, parameters?: unknown[]): Promise<QueryResult> {
@@ -130,7 +134,9 @@ export class Session {
       if (isOutage(error)) {
         this.outage ??= new DatabaseUnavailable(error);
         // It may be in mid-statement, or on a primary that has stepped down: never reuse it.
-        void this.client.end();
+        // The pool may have it back already, and then learns of that only through an error.
+        if (this.isHandedOver) this.client.connection.stream.destroy();
+        else void this.client.end();
       }
       throw error;
     }

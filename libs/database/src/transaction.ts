@@ -1,6 +1,6 @@
 import { messageOf } from '@app/service';
 import { Logger } from '@nestjs/common';
-import type { QueryResult as DriverResult } from 'pg';
+import type { QueryConfig, QueryResult as DriverResult } from 'pg';
 import { QueryResult, type DataSourceOptions, type ObjectLiteral, type QueryRunner } from 'typeorm';
 import { DeferredWrites } from './deferred/deferred-writes.js';
 import { isRowError } from './deferred/refused-rows.js';
@@ -108,6 +108,11 @@ export class Transaction extends Session {
     this.deferred.nextItem(item);
   }
 
+  override async execute(statement: QueryConfig<unknown[]>): Promise<DriverResult> {
+    this.assertOpen();
+    return super.execute(statement);
+  }
+
   override async use<Result>(work: () => Promise<Result>): Promise<Result> {
     let result!: Result;
     try {
@@ -150,7 +155,7 @@ export class Transaction extends Session {
   }
 
   private async begin(): Promise<QueryResult> {
-    const results = await this.execute({ text: this.prologue.sql(this.ownsSession) });
+    const results = await super.execute({ text: this.prologue.sql(this.ownsSession) });
     const [row] = (results as unknown as DriverResult<Record<string, unknown>>[]).at(-1)!.rows;
     this.prologue.check(row!);
     [this.now, this.state] = [row!.now as Date, 'open'];

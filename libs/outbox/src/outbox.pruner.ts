@@ -82,7 +82,7 @@ export class OutboxPruner {
         name: 'outbox rows and slot',
         expected: 'a slot, without which no row is pruned',
         actual: `rows kept ${duration(this.config.OUTBOX_RETENTION_DAYS * DAY)}; ${slot ? 'a' : 'no'} slot`,
-        remedy: 'Start the connector: it makes a new slot and publishes every retained row',
+        remedy: 'Start the connector: it makes a new slot and publishes the retained rows',
       }),
       finding(limit?.size !== '-1', {
         name: 'WAL kept for the slot',

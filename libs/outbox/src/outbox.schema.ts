@@ -69,7 +69,19 @@ class OutboxCheckpoint1799100000010 implements MigrationInterface {
   }
 }
 
+class ConfirmedEnds1799100005010 implements MigrationInterface {
+  async up(runner: QueryRunner): Promise<void> {
+    await runner.query(`
+      -- The end of each partition once the checkpoint's rows had arrived. They all lie before it.
+      ALTER TABLE outbox_checkpoint ADD confirmed_ends json`);
+  }
+
+  async down(runner: QueryRunner): Promise<void> {
+    await runner.query('ALTER TABLE outbox_checkpoint DROP confirmed_ends');
+  }
+}
+
 export const outboxSchema: Schema = {
   entities: [OutboxEvent],
-  migrations: [Outbox1798848000001, OutboxCheckpoint1799100000010],
+  migrations: [Outbox1798848000001, OutboxCheckpoint1799100000010, ConfirmedEnds1799100005010],
 };

@@ -24,9 +24,13 @@ export async function findRefused(tx: Session, failed: MultiRowWrite): Promise<S
     return (await Promise.all(parts.map(tryPart))).flat();
   }
   async function tryPart(rows: Row[]): Promise<Row[]> {
-    const tried = send(tx, { ...failed, rows }).then(() => false, isRowError);
-    const [isRefused] = await Promise.all([tried, tx.execute({ text: 'ROLLBACK TO trial' })]);
-    return isRefused ? among(rows) : [];
+    try {
+      await Promise.all([send(tx, { ...failed, rows }), tx.execute({ text: 'ROLLBACK TO trial' })]);
+      return [];
+    } catch (error) {
+      if (!isRowError(error)) throw error;
+      return among(rows);
+    }
   }
   await tx.execute({ text: 'SAVEPOINT trial' });
   return new Set((await among(failed.rows)).map(({ item }) => item));

@@ -231,6 +231,26 @@ test('rows that Postgres refuses fail their own operations, and the others run t
   expect(Math.max(...runs)).toBe(2);
 });
 
+test('a search for refused rows that runs out of time writes nothing', async () => {
+  // The first five parts take 1.5 s, so the refused one answers after the search has been given up.
+  await database.query(`
+    CREATE SEQUENCE statement_number;
+    CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+      IF nextval('statement_number') BETWEEN 2 AND 6 THEN PERFORM pg_sleep(0.3); END IF; RETURN NULL; END $$;
+    CREATE TRIGGER slow BEFORE INSERT ON balance EXECUTE FUNCTION slow()`);
+  onTestFinished(async () => void (await database.query('DROP TRIGGER slow ON balance')));
+  const results = await Promise.allSettled(
+    Array.from({ length: 25 }, (_, index) =>
+      apply(
+        claim((tx) => tx.insertLater(Balance, { id: 10 + index, cents: index === 24 ? -1 : 1 })),
+      ),
+    ),
+  );
+  expect(results.flatMap(({ status }, index) => (status === 'rejected' ? index : []))).toEqual([
+    24,
+  ]);
+});
+
 test('the rows that handlers say they will lock are locked with one statement', async () => {
   const query = vi.spyOn(database.source.logger, 'logQuery');
   onTestFinished(() => query.mockRestore());

@@ -195,9 +195,8 @@ async function claimAll(tx: Transaction, items: Item[]): Promise<Claims> {
   await claims.releaseExpired(
     items.filter(({ claim }) => !claim.evenIfExpired).map(({ row }) => row),
   );
-  for (const item of items) {
-    item.isNew = claims.holderOf(item.row) === item.row;
-    if (item.isNew && item.claim.locks) tx.willLock(item.claim.locks);
+  for (const { claim, row } of items) {
+    if (claim.locks && claims.holderOf(row) === row) tx.willLock(claim.locks);
   }
   return claims;
 }

@@ -59,11 +59,20 @@ export class OutboxCheckpoint {
     });
   }
 
-  async read(): Promise<Checkpoint & Published> {
-    const [checkpoint] = await this.database.query<Checkpoint & Published>(
-      'SELECT position, published_before::text AS "publishedBefore", ends FROM outbox_checkpoint',
+  async read(): Promise<Checkpoint> {
+    const [checkpoint] = await this.database.query<Checkpoint>(
+      'SELECT position, ends FROM outbox_checkpoint',
     );
     return checkpoint!;
+  }
+
+  /** The rows that Kafka still has. Nothing is known of that if a topic has lost records. */
+  async stillPublished(): Promise<Published | undefined> {
+    const [row] = await this.database.query<Published & { ends: Position[] }>(
+      `SELECT position, published_before::text AS "publishedBefore", confirmed_ends AS ends
+       FROM outbox_checkpoint WHERE confirmed_ends IS NOT NULL`,
+    );
+    return row && (await this.log.outOfReach(row.ends)).length === 0 ? row : undefined;
   }
 
   /** The topics that this service is known to publish to. */
@@ -118,7 +127,7 @@ export class OutboxCheckpoint {
       cause: `The connector passes outbox rows that do not arrive in ${[...missing].map((aggregate) => topicOf({ aggregate })).join(', ')}`,
       retryAt: count && Date.now() + backoffMs(count, MINUTE),
     };
-    await this.store(candidate);
+    await this.store(candidate, await this.ends(stored));
   }
 
   /** It reads only the two ends of the range, which is long after an outage. */
@@ -144,13 +153,14 @@ export class OutboxCheckpoint {
   }
 
   /** It stores nothing if the database has changed, since a recovery needs the last checkpoint. */
-  private store({ position, ends, slot, signal }: Candidate): Promise<void> {
+  private store({ position, ends, slot, signal }: Candidate, confirmed: Position[]): Promise<void> {
     return this.database.transaction(async (tx) => {
       signal.throwIfAborted();
       await tx.query(
-        `UPDATE outbox_checkpoint SET position = greatest(position, $1), ends = $2, published_before = $3
+        `UPDATE outbox_checkpoint SET position = greatest(position, $1), ends = $2, published_before = $3,
+           confirmed_ends = $4
          WHERE published_before <= $3 AND (SELECT incarnation FROM database_identity) = ${INCARNATION}`,
-        [position, JSON.stringify(ends), slot.settledBefore],
+        [position, JSON.stringify(ends), slot.settledBefore, JSON.stringify(confirmed)],
       );
     });
   }

@@ -1,8 +1,8 @@
 import { assertMigrated, Database } from '@app/database';
 import { Checks, liveGauge, messageOf, PeriodicTasks, SECOND, within } from '@app/service';
 import { Injectable, Logger, type OnModuleInit } from '@nestjs/common';
-import { Topics, type Position } from '../admin/topics.js';
-import { nameOf, Positions, reaches } from '../consumer/positions.js';
+import { Topics } from '../admin/topics.js';
+import { nameOf, Positions } from '../consumer/positions.js';
 import { kafkaSchema } from '../kafka.schema.js';
 import { OwnOutbox } from '../own-outbox.js';
 import { ForgottenEvents } from './forgotten-events.js';
@@ -123,15 +123,12 @@ export class RecoveryService implements OnModuleInit {
   private async recover(keepLock: () => Promise<unknown>): Promise<void> {
     const inspection = await inspect(this.database);
     if (inspection.state !== 'replaced') return; // Another replica has just finished.
-    const gaps = await this.findGaps();
     if (this.connectorResetFor !== inspection.incarnation) {
       this.logger.warn('The database has gone back in time. Recovering from Kafka');
-      await this.outbox.find()?.connector.startOver(
-        // If Kafka has lost records too, the checkpoint no longer says what it has.
-        gaps.length === 0 ? await this.checkpoint.read() : undefined,
-      );
+      await this.outbox.find()?.connector.startOver(await this.checkpoint.stillPublished());
       this.connectorResetFor = inspection.incarnation;
     }
+    const gaps = await this.findGaps();
     if (gaps.length > 0) {
       await this.recoveries.meet(
         'gap',
@@ -169,12 +166,6 @@ export class RecoveryService implements OnModuleInit {
     const consumed = (await this.positions.stored()).filter(({ topic }) =>
       this.topics.names.includes(topic),
     );
-    const needed: Position[] = [...(published ?? []), ...consumed];
-    const extents = await this.log.extents(needed.map(({ topic }) => topic));
-    const isReached = (position: Position): boolean => {
-      const extent = extents.find((each) => nameOf(each) === nameOf(position));
-      return reaches(extent ?? { low: 0, high: 0 }, Number(position.offset));
-    };
-    return needed.filter((position) => !isReached(position)).map(nameOf);
+    return (await this.log.outOfReach([...(published ?? []), ...consumed])).map(nameOf);
   }
 }

@@ -3,7 +3,7 @@ import { Partitioners, type PartitionMetadata } from 'kafkajs';
 import { UncommittedAdmin } from '../admin/kafka-admin.js';
 import type { Extent, Position } from '../admin/topics.js';
 import { createKafka } from '../client/client.js';
-import { offsetIn, reaches } from '../consumer/positions.js';
+import { nameOf, offsetIn, reaches } from '../consumer/positions.js';
 import { KafkaRecord } from '../consumer/record.js';
 import { PartitionReader } from '../patches/cluster.js';
 
@@ -35,6 +35,15 @@ export class TopicLog {
         }
       }
       return extents;
+    });
+  }
+
+  /** Those of the positions that their partitions no longer hold. */
+  async outOfReach(positions: Position[]): Promise<Position[]> {
+    const extents = await this.extents(positions.map(({ topic }) => topic));
+    return positions.filter((position) => {
+      const extent = extents.find((each) => nameOf(each) === nameOf(position));
+      return !reaches(extent ?? { low: 0, high: 0 }, Number(position.offset));
     });
   }
 
