@@ -123,7 +123,6 @@ export class Session {
 
   private async send<Result>(statement: () => Promise<Result>): Promise<Result> {
     if (this.outage) throw this.outage;
-    if (this.isHandedOver) throw new Error('The transaction has ended');
     this.cork();
     try {
       // An app's own data source may not pipeline. It then takes one statement at a time.

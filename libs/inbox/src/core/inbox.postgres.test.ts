@@ -236,7 +236,7 @@ test('a search for refused rows that runs out of time writes nothing', async () 
   await database.query(`
     CREATE SEQUENCE statement_number;
     CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-      IF nextval('statement_number') BETWEEN 2 AND 6 THEN PERFORM pg_sleep(0.3); END IF; RETURN NULL; END $$;
+      IF nextval('statement_number') <@ int8range(2, 7) THEN PERFORM pg_sleep(0.3); END IF; RETURN NULL; END $$;
     CREATE TRIGGER slow BEFORE INSERT ON balance EXECUTE FUNCTION slow()`);
   onTestFinished(async () => void (await database.query('DROP TRIGGER slow ON balance')));
   const results = await Promise.allSettled(
