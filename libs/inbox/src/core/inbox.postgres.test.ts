@@ -238,7 +238,7 @@ test('a search for refused rows that runs out of time writes nothing', async () 
     CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
       IF nextval('statement_number') <@ int8range(2, 7) THEN PERFORM pg_sleep(0.3); END IF; RETURN NULL; END $$;
     CREATE TRIGGER slow BEFORE INSERT ON balance EXECUTE FUNCTION slow()`);
-  onTestFinished(async () => void (await database.query('DROP TRIGGER slow ON balance')));
+  onTestFinished(() => database.query('DROP TRIGGER slow ON balance').then(() => {}));
   const results = await Promise.allSettled(
     Array.from({ length: 25 }, (_, index) =>
       apply(
