@@ -41,7 +41,7 @@ createServer({ noDelay: true }, (client) => {
   };
   const onread = { buffer, callback };
   const server = connect({ host, port: Number(upstreamPort), noDelay: true, onread });
-  client.on('data', (chunk) => hold(server, chunk)).on('close', () => hold(server));
+  client.on('data', (chunk: Buffer) => hold(server, chunk)).on('close', () => hold(server));
   server.on('close', () => client.end());
   for (const socket of [client, server]) socket.on('error', () => {}); // 'close' follows.
 }).listen(Number(port), host);
