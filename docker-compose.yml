@@ -59,6 +59,7 @@ services:
       <<: *event-environment
       DATABASE_URL: postgres://orders:demo-orders-password@postgres:5432/orders
       KAFKA_GROUP_ID: orders
+      PAYMENT_ACTION_TIMEOUT_MS: ${PAYMENT_ACTION_TIMEOUT_MS:-}
 
   billing:
     <<: *event-app
@@ -68,7 +69,6 @@ services:
       <<: *event-environment
       DATABASE_URL: postgres://billing:demo-billing-password@postgres:5432/billing
       KAFKA_GROUP_ID: billing
-      PAYMENT_ACTION_TIMEOUT_MS: ${PAYMENT_ACTION_TIMEOUT_MS:-}
       PROVIDER: ${PROVIDER:-mock}
       PROVIDER_URL: http://provider:3000
       PROVIDER_TOKEN: ${PROVIDER_TOKEN:-demo-provider-token}

@@ -79,6 +79,15 @@ function copy(words: string[], folder: string, cwd: string): void {
   }
 }
 
+/** A variable that compose gives to the wrong service would be ignored in silence. */
+function assertReads(service: string, bundle: string, variables: string[]): void {
+  const code = readFileSync(bundle, 'utf8');
+  const unread = variables.filter(
+    (name) => !/^(NODE|MALLOC)_/.test(name) && !code.includes(name.replace(/_SECONDARY$/, '')),
+  );
+  assert.deepEqual(unread, [], `Compose gives ${service} variables that it does not read`);
+}
+
 /** A service answers requests without Kafka, so Postgres is enough to boot them all. */
 async function boot({ cwd, env }: Awaited<ReturnType<typeof replay>>): Promise<void> {
   assert(!existsSync(join(cwd, 'node_modules/vitest')), 'The image holds dev dependencies');
@@ -91,7 +100,10 @@ async function boot({ cwd, env }: Awaited<ReturnType<typeof replay>>): Promise<v
       for (const [name, service] of Object.entries(services)) {
         if (service.command[0] !== 'node') continue;
         assert(existsSync(join(cwd, service.command.at(-1)!)), `The image lacks ${name}`);
-        if (name !== 'welcome') apps.push(name);
+        if (name !== 'welcome') {
+          apps.push(name);
+          assertReads(name, join(cwd, service.command.at(-1)!), Object.keys(service.environment));
+        }
         service.working_dir = cwd;
         Object.assign(service.environment, env);
       }

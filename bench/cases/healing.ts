@@ -12,14 +12,18 @@ const TABLE = 'Healing after a restore';
 /** A longer backlog would make the order service send reminders. */
 const ORDERS_AT_ONCE = 10_000;
 
-/** Each service is restored from a dump that lacks few orders, and from one that lacks many. */
+/** Each service loses few orders and many from a small database, and few from a large one. */
 export async function healing(lab: Lab): Promise<void> {
-  for (const stored of [share(lab, 1000), share(lab, 1)]) {
+  const few = share(lab, 1000);
+  for (const [stored, losses] of [
+    [few, [few, share(lab, 10)]],
+    [share(lab, 1), [few]],
+  ] as const) {
     for (const role of ['orders', 'billing'] as const) {
       const seed: Plan['seed'] = (deployment) => seedPaid(deployment, stored);
       await Deployment.run(lab, { ...PAIRS.ours, seed }, async (deployment) => {
         await takeOverConnector(deployment, role);
-        for (const lost of [share(lab, 1000), share(lab, 10)]) {
+        for (const lost of losses) {
           const row = `${role}, ${counted(stored, 'stored')}, ${counted(lost, 'lost')}`;
           await heal(deployment, role, lost, row);
         }

@@ -52,7 +52,7 @@ export async function startBroker(
     const child = run(join(bin, program));
     running.push(child);
     for (const deadline = Date.now() + 120_000; !(await isListening(itsPort)); await sleep(100)) {
-      if (child.exitCode === null && Date.now() < deadline) continue;
+      if (child.nodeChildProcess.exitCode === null && Date.now() < deadline) continue;
       await stop();
       throw new Advice(`${program} did not start.\n${(await child).all}`);
     }

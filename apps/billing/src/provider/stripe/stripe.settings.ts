@@ -6,7 +6,7 @@ export class StripeSettings extends settings({
     .string()
     .trim()
     .regex(/^[sr]k_(test|live)_\w+$/, 'Expected a secret or restricted key: sk_… or rk_…')
-    // The demo's tokens are public, and its console places orders by the thousand.
+    // With DEMO_MODE, anyone may know the tokens, and can cause faults.
     .refine((key) => !/^.k_live_/.test(key) || inDemoMode(key).length === 0, {
       error: 'Is a live key. Use a test key, or set DEMO_MODE=false',
     }),
