@@ -34,12 +34,10 @@ test('a recovery that runs before the transport listens still stops at a gap in 
       KafkaModule.forRoot(await unreachableKafka()),
     ],
     controllers: [Handlers],
-  })
-    .overrideProvider(TopicLog)
-    .useValue({
-      extents: async (topics) => topics.map((topic) => ({ topic, partition: 0, low: 9, high: 9 })),
-    })
-    .compile();
+  }).compile();
+  vi.spyOn(module.get(TopicLog), 'extents').mockImplementation(async (topics) =>
+    [...topics].map((topic) => ({ topic, partition: 0, low: 9, high: 9 })),
+  );
   await module.get(Database).query(`
     UPDATE database_identity SET identity = 'that of a backup';
     INSERT INTO consumer_positions
