@@ -1,3 +1,4 @@
+import { audit } from '@app/audit';
 import { createHmac, randomUUID } from 'node:crypto';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { publish, record } from './support/events.js';
@@ -14,7 +15,7 @@ import {
   statusOf,
 } from './support/orders.js';
 import { settle } from './support/provider.js';
-import { billing, metric, orders, provider, sql, stack, until } from './support/system.js';
+import { apis, billing, metric, orders, provider, sql, stack, until } from './support/system.js';
 
 const read = ({ id }) => orders.get(`/orders/${id}`);
 const eventsOf = async ({ id }) =>
@@ -198,6 +199,8 @@ describe.concurrent('outcomes that come late', () => {
       const payment = await paymentBecomes(order, 'needs_review');
       await balanceIs(order, order.total, order.total);
       expect([(await ledgerOf(order)).refunds, payment.refundId]).toEqual([[], null]);
+      const customers = (id) => id === order.customerId;
+      expect(await audit(apis, { customers })).toMatchObject({ ok: true, pending: 1 });
       const effect = await billing.get(`/ops/effects/refund:${order.operationId}`);
       expect([effect.status, effect.reversed.length]).toEqual(['review', round]);
       await resolveReview(payment, 'approve');

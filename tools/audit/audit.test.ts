@@ -5,7 +5,14 @@ import { Api } from './api.js';
 import { audit } from './audit.js';
 
 const money = { amount: 100, currency: 'EUR' };
-const order = { id: 'o', status: 'pending', total: 100, currency: 'EUR', createdAt: new Date(0) };
+const order = {
+  id: 'o',
+  operationId: 'op',
+  status: 'pending',
+  total: 100,
+  currency: 'EUR',
+  createdAt: new Date(0),
+};
 const payment = { orderId: 'o', status: 'pending', ...money };
 
 /** A service whose pipeline has these checks down, and whose list gives one page after another. */
@@ -27,14 +34,16 @@ test.for([
   ['open while it waits in the outbox', ['connector'], [], [], 'pending'],
   ['open while it waits in Kafka', [], ['consumer'], [], 'pending'],
   ['open if it arrives just after a pause', [], [], [payment], 'pending'],
+  ['open while billing retries it', [], [], [], 'pending', [{ operationId: 'op' }]],
+  ['lost if billing retries only others', [], [], [], 'lost', [{ operationId: 'other' }]],
   ['lost if nothing holds it up', [], [], [], 'lost'],
   ['lost if only the provider is down', [], ['provider'], [], 'lost'],
 ] as any[])(
   'an old order that billing does not know is %s',
-  async ([, inOrders, inBilling, atSecondLook, judgement]) => {
+  async ([, inOrders, inBilling, atSecondLook, judgement, waiting = []]) => {
     const apis = {
       orders: await service(inOrders, [order]),
-      billing: await service(inBilling, [], atSecondLook),
+      billing: await service(inBilling, [], waiting, atSecondLook),
       provider: await service([]),
     };
     const result = await audit(apis, { graceMs: 0 });

@@ -66,8 +66,10 @@ export async function audit(apis: Apis, options: AuditOptions = {}): Promise<Aud
   const isOverdue = (order: OrderView): boolean =>
     isOpen(order) && !payments.has(order.id) && Date.parse(order.createdAt) < due;
   const mayBeLost = orders.some(isOverdue) && (await eventsFlow(apis));
+  let retried = new Set<string>();
   if (mayBeLost) {
     await sleep(Math.min(graceMs, CATCH_UP_MS));
+    retried = await waitingOperations(apis);
     payments = await paymentsByOrder(apis);
   }
   const { charges, refunds } = await movementsByOrder(apis);
@@ -86,17 +88,20 @@ export async function audit(apis: Apis, options: AuditOptions = {}): Promise<Aud
       count('lost', `order ${id}, for which the provider has moved money`);
   });
 
-  const byCustomer = new Map<string, OrderView[]>();
+  const unsettled = new Set<string>();
   for (const order of orders) {
     const { id } = order;
-    append(byCustomer, order.customerId, order);
     const accounts = {
       order,
       payment: payments.get(id),
       charges: charges.get(id) ?? [],
       refunds: refunds.get(id) ?? [],
     };
-    const judgement = reconcile(accounts, mayBeLost && isOverdue(order));
+    const judgement = reconcile(
+      accounts,
+      mayBeLost && isOverdue(order) && !retried.has(order.operationId),
+    );
+    if (judgement === 'pending') unsettled.add(order.customerId);
     // It may have been cancelled since it was read.
     const moved =
       judgement === 'mismatched' &&
@@ -104,8 +109,10 @@ export async function audit(apis: Apis, options: AuditOptions = {}): Promise<Aud
     count(moved ? 'pending' : judgement, `order ${id}`);
   }
 
+  const byCustomer = Map.groupBy(orders, ({ customerId }) => customerId);
   await pLimit(8).map(byCustomer, async ([customerId, own]) => {
-    if (!(await balanceAgrees(apis, customerId, own)))
+    // Even a cancelled order counts in the balance while its money is still to be paid back.
+    if (!unsettled.has(customerId) && !(await balanceAgrees(apis, customerId, own)))
       count('mismatched', `balance of ${customerId}`);
   });
   return result;
@@ -114,6 +121,14 @@ export async function audit(apis: Apis, options: AuditOptions = {}): Promise<Aud
 async function paymentsByOrder(apis: Apis): Promise<Map<string, PaymentView>> {
   const payments = await apis.billing.all<PaymentView>('/payments');
   return new Map(payments.map((each) => [each.orderId, each]));
+}
+
+/** The operations that billing holds for a retry. Without its ops token, none are known. */
+async function waitingOperations({ billing }: Apis): Promise<Set<string>> {
+  const waiting = await billing
+    .all<{ operationId: string }>('/ops/waiting-messages')
+    .catch(() => []);
+  return new Set(waiting.map(({ operationId }) => operationId));
 }
 
 /** Whether an order's event can get from the outbox to billing. A 503 is an answer here. */
@@ -132,7 +147,7 @@ async function movementsByOrder(apis: Apis): Promise<Record<Kind, Map<string, Mo
   for await (const page of apis.provider.pages<LedgerView>('/control/ledger')) {
     for (const kind of ['charges', 'refunds'] as const) {
       for (const movement of page[kind].filter(({ reference }) => z.regexes.guid.test(reference)))
-        append(movements[kind], movement.reference.toLowerCase(), movement);
+        movements[kind].getOrInsert(movement.reference.toLowerCase(), []).push(movement);
     }
   }
   return movements;
@@ -166,8 +181,4 @@ async function balanceAgrees(
   return (
     statuses(await apis.orders.all<OrderView>(`/orders?customerId=${id}`)) !== statuses(orders)
   );
-}
-
-function append<Value>(groups: Map<string, Value[]>, key: string, value: Value): void {
-  if (!groups.get(key)?.push(value)) groups.set(key, [value]);
 }

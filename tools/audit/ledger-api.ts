@@ -13,11 +13,14 @@ export class LedgerApi extends Api {
     variables: Variables,
   ) {
     const prefix = name.toUpperCase();
-    const { HOST, PORT, API_TOKEN, PROVIDER_TOKEN } = settingsFromHost(name, variables);
+    const { HOST, PORT, API_TOKEN, OPS_TOKEN, PROVIDER_TOKEN } = settingsFromHost(name, variables);
     const url = variables[`${prefix}_URL`] || `http://${HOST}:${PORT}`;
     if (!/^https?:\/\/[^/?#@]+\/?$/.test(url) || !URL.canParse(url))
       throw new Advice(`${prefix}_URL must be like https://${name}.example.com, with no path`);
-    super(url, { main: variables[`${prefix}_TOKEN`] || (API_TOKEN ?? PROVIDER_TOKEN) });
+    super(url, {
+      main: variables[`${prefix}_TOKEN`] || (API_TOKEN ?? PROVIDER_TOKEN),
+      ops: OPS_TOKEN,
+    });
     this.prefix = prefix;
   }
 
