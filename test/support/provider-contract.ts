@@ -54,7 +54,7 @@ export function testProviderContract(sandbox: Sandbox) {
     callFor({
       kind: 'charge',
       paymentId: randomUUID(),
-      orderId: randomUUID(),
+      orderId: `contract-${randomUUID()}`, // The audit would take a UUID for an order that is lost.
       customerId: 'cus_contract',
       amount: 2500,
       currency: 'EUR',
