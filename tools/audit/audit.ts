@@ -88,6 +88,7 @@ export async function audit(apis: Apis, options: AuditOptions = {}): Promise<Aud
       count('lost', `order ${id}, for which the provider has moved money`);
   });
 
+  // A balance cannot be judged while an order is open, or its money is still to be paid back.
   const unsettled = new Set<string>();
   for (const order of orders) {
     const { id } = order;
@@ -101,7 +102,7 @@ export async function audit(apis: Apis, options: AuditOptions = {}): Promise<Aud
       accounts,
       mayBeLost && isOverdue(order) && !retried.has(order.operationId),
     );
-    if (judgement === 'pending') unsettled.add(order.customerId);
+    if (isOpen(order) || judgement === 'pending') unsettled.add(order.customerId);
     // It may have been cancelled since it was read.
     const moved =
       judgement === 'mismatched' &&
@@ -111,7 +112,6 @@ export async function audit(apis: Apis, options: AuditOptions = {}): Promise<Aud
 
   const byCustomer = Map.groupBy(orders, ({ customerId }) => customerId);
   await pLimit(8).map(byCustomer, async ([customerId, own]) => {
-    // Even a cancelled order counts in the balance while its money is still to be paid back.
     if (!unsettled.has(customerId) && !(await balanceAgrees(apis, customerId, own)))
       count('mismatched', `balance of ${customerId}`);
   });
@@ -159,13 +159,11 @@ async function orderExists(apis: Apis, id: string): Promise<boolean> {
   return status === 200;
 }
 
-/** A balance can be judged only while none of the customer's orders is moving. */
 async function balanceAgrees(
   apis: Apis,
   customerId: string,
   orders: OrderView[],
 ): Promise<boolean> {
-  if (orders.some(isOpen)) return true;
   const id = encodeURIComponent(customerId);
   const { balances } = await apis.billing.get<BalanceView>(`/customers/${id}/balance`);
   const owed = new Map(balances.map(({ currency }) => [currency, 0]));
